@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export ORT_DISABLE_TELEMETRY := 1
+
+# The editable install links each file, so a new file needs a new install.
+SOURCES := $(sort $(shell find protocol edge export trainer -name '*.py'))
+INSTALLED := .venv/installed-$(firstword $(shell echo $(SOURCES) | cksum))
+
+.PHONY: install demo test lint bench
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -e '.[host,dev]' --config-settings editable_mode=strict
+	rm -f .venv/installed-*
+	touch $@
+
+demo: install
+	$(BIN)/streetnose demo
+
+test: install
+	$(BIN)/pytest $(PYTEST_ARGS)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict $(addprefix -p streetnose.,protocol edge export trainer)
+	$(BIN)/lint-imports
+
+bench: install
+	$(BIN)/python benchmarks/accuracy.py
+	$(BIN)/python benchmarks/speed.py

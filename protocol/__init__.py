@@ -1,0 +1,1 @@
+"""What host and node agree on. All of it also runs under MicroPython."""

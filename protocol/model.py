@@ -1,0 +1,42 @@
+"""A model is data: a header, and lists of stages whose larger parameters are matrices."""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from array import array
+    from typing import Any
+
+    Stage = dict[str, Any]
+
+# `features` runs on the raw channels. The other two each run on its output.
+CHAINS = ("features", "prediction", "uncertainty")
+
+
+class Matrix:
+    """Floats, row after row, in an array of type "f" or "d"."""
+
+    def __init__(self, rows: int, columns: int, values: "array[float]") -> None:
+        if rows < 1 or columns < 1 or len(values) != rows * columns:
+            raise ValueError(f"{len(values)} numbers do not fill {rows} by {columns}")
+        self.rows = rows
+        self.columns = columns
+        self.values = values
+
+
+class Model:
+    """A trained model. docs/model-files.md describes the header's fields."""
+
+    def __init__(
+        self, header: "dict[str, Any]", chains: "dict[str, list[Stage]]", model_id: str
+    ) -> None:
+        self.header = header
+        self.chains = chains
+        self.id = model_id
+        self.channels: list[str] = [channel["name"] for channel in header["channels"]]
+        self.slot: str = header["target"]["name"]
+        self.unit: str | None = header["target"]["unit"]
+        self.period = float(header["period"])
+
+    @property
+    def value_name(self) -> str:
+        """What the prediction is called in a reading or a table."""
+        return self.slot + "_" + (self.unit or "value")
