@@ -1,0 +1,1 @@
+"""The node: sampling, features, the engine and publishing."""

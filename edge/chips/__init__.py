@@ -1,0 +1,1 @@
+"""One file for each chip, on Adafruit's drivers. The bus is passed in."""

@@ -1,0 +1,25 @@
+"""One input of an ADS1115 converter."""
+
+from typing import Any
+
+from adafruit_ads1x15.ads1115 import ADS1115
+from adafruit_ads1x15.analog_in import AnalogIn
+
+from streetnose.edge.linux.config import Channel
+
+_LOWEST_CODE, _HIGHEST_CODE = -32768, 32767
+
+
+class Ads1115Input:
+    """Single-shot, so each read sets its own input and gain, also after the chip has reset."""
+
+    def __init__(self, bus: Any, channel: Channel) -> None:
+        self.channels = [channel.name]
+        self._channel = channel
+        chip = ADS1115(bus, gain=channel.gain, address=channel.address)
+        self._input = AnalogIn(chip, channel.input)
+
+    def read(self) -> list[tuple[float, bool]]:
+        code = self._input.value
+        value = self._channel.from_measured(self._input.convert_to_voltage(code))
+        return [(value, code in (_LOWEST_CODE, _HIGHEST_CODE))]

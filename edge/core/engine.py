@@ -1,0 +1,84 @@
+"""Run a model's stages on any back end. A node passes one row, the host passes thousands."""
+
+from streetnose.edge.core.memory import Memory
+from streetnose.edge.core.stages import Affine, Length, Limits, Rbf, Standardize, Vapour
+from streetnose.protocol.errors import StreetnoseError
+from streetnose.protocol.model import CHAINS
+from streetnose.protocol.model_file import MALFORMED
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from streetnose.edge.core import stages as built
+    from streetnose.edge.interfaces import Block, Ops
+    from streetnose.protocol.model import Model, Stage
+
+STAGES: "dict[str, Callable[..., built.Stage]]" = {
+    "limits": Limits,
+    "vapour": Vapour,
+    "memory": Memory,
+    "standardize": Standardize,
+    "affine": Affine,
+    "rbf": Rbf,
+    "length": Length,
+}
+
+
+class Chain:
+    """Stages run one after another. Its state is theirs, side by side."""
+
+    def __init__(self, ops: "Ops", stages: "list[Stage]", width: int) -> None:
+        self._ops = ops
+        self._stages = []
+        for stage in stages:
+            self._stages.append(_build(ops, stage, width))
+            width = self._stages[-1].width
+        self.width = width
+        self.state_size = sum(stage.state_size for stage in self._stages)
+
+    def step(self, block: "Block", elapsed: "Block", state: "Block") -> "tuple[Block, Block]":
+        states, start = [], 0
+        for stage in self._stages:
+            size = stage.state_size
+            own = self._ops.take(state, range(start, start + size)) if size else None
+            block, own = stage.step(block, elapsed, own)
+            if size:
+                states.append(own)
+                start += size
+        return block, self._ops.join(states) if states else state
+
+    def apply(self, block: "Block") -> "Block":
+        """Run a chain that keeps no state."""
+        return self.step(block, None, None)[0]
+
+
+class Engine:
+    """From raw channels to two columns, the prediction and its uncertainty."""
+
+    def __init__(self, model: "Model", ops: "Ops") -> None:
+        self._ops = ops
+        self._features = Chain(ops, model.chains["features"], len(model.channels))
+        self._heads = [Chain(ops, model.chains[name], self._features.width) for name in CHAINS[1:]]
+        if any(head.width != 1 or head.state_size for head in self._heads):
+            raise StreetnoseError("the model is malformed: it does not end in one number a row")
+        self.state_size = self._features.state_size
+
+    def step(self, block: "Block", elapsed: "Block", state: "Block") -> "tuple[Block, Block]":
+        """`elapsed` is a column of seconds since the row before. A fresh state is all zeros."""
+        ops = self._ops
+        features, state = self._features.step(block, elapsed, state)
+        outputs = ops.join([head.apply(features) for head in self._heads])
+        # A product may skip a zero weight, and with it the NaN of a missing channel.
+        return ops.each(lambda x, total: x + 0.0 * total, outputs, ops.row_sums(features)), state
+
+
+def _build(ops: "Ops", stage: "Stage", width: int) -> "built.Stage":
+    parameters = dict(stage)
+    kind = str(parameters.pop("kind", None))
+    if kind not in STAGES:
+        raise StreetnoseError(f"the model needs the stage {kind!r}; upgrade streetnose")
+    try:
+        return STAGES[kind](ops, width, **parameters)
+    except MALFORMED as error:
+        raise StreetnoseError(f"the model's {kind} stage is malformed: {error}") from None

@@ -1,0 +1,70 @@
+"""The sampling schedule: read the sensors at fixed moments and average over each period."""
+
+from streetnose.edge.core.stages import NAN
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from streetnose.edge.interfaces import Clock, Sensor
+
+
+class Period:
+    """The samples of one period."""
+
+    def __init__(self, start: float) -> None:
+        self.start = start
+        self.saturated: set[str] = set()
+        self._totals: dict[str, tuple[float, int]] = {}
+
+    def add(self, channel: str, value: float, saturated: bool) -> None:
+        total, count = self._totals.get(channel, (0.0, 0))
+        self._totals[channel] = (total + value, count + 1)
+        if saturated:
+            self.saturated.add(channel)
+
+    def means(self, channels: list[str]) -> list[float]:
+        """NaN for a channel that never answered."""
+        totals = [self._totals.get(channel, (NAN, 1)) for channel in channels]
+        return [total / count for total, count in totals]
+
+
+class Sampler:
+    """Periods start on round times. Every moment counts from one origin, so none drifts."""
+
+    def __init__(
+        self, sensors: "list[Sensor]", clock: "Clock", period: float, sample_every: float
+    ) -> None:
+        self._sensors = sensors
+        self._clock = clock
+        self._samples = max(1, round(period / sample_every))
+        self._period = period
+        self.bus_errors = 0
+
+    def periods(self) -> "Iterator[Period]":
+        """Yield each period once its last sample is taken, until the clock says stop."""
+        clock, samples = self._clock, self._samples
+        step = self._period / samples
+        now = clock.now()
+        origin = now - clock.utc(now) % self._period
+        slot = int((now - origin) / step)
+        while True:
+            number = slot // samples
+            period = Period(origin + number * self._period)
+            while slot // samples == number:
+                if not clock.sleep_until(origin + slot * step):
+                    return
+                self._sample(period)
+                # Moments that passed meanwhile are skipped, not made up for in a burst.
+                slot = max(slot + 1, int((clock.now() - origin) / step))
+            yield period
+
+    def _sample(self, period: Period) -> None:
+        for sensor in self._sensors:
+            try:
+                values = sensor.read()
+            except OSError:
+                self.bus_errors += 1
+                continue
+            for channel, (value, saturated) in zip(sensor.channels, values):
+                period.add(channel, value, saturated)

@@ -1,0 +1,26 @@
+"""The real clock."""
+
+import ctypes
+import threading
+import time
+
+_TIME_ERROR = 5  # what adjtimex(2) returns while the clock is not synchronised
+_TIMEX_BYTES = 512  # more than struct timex takes anywhere; all zeros asks and changes nothing
+
+
+class SystemClock:
+    def __init__(self, stop: threading.Event) -> None:
+        self._stop = stop
+        self._adjtimex = ctypes.CDLL(None).adjtimex
+
+    def now(self) -> float:
+        return time.monotonic()
+
+    def sleep_until(self, moment: float) -> bool:
+        return not self._stop.wait(moment - time.monotonic())
+
+    def utc(self, moment: float) -> float:
+        return time.time() - time.monotonic() + moment
+
+    def is_synced(self) -> bool:
+        return self._adjtimex(ctypes.create_string_buffer(_TIMEX_BYTES)) not in (-1, _TIME_ERROR)

@@ -1,0 +1,96 @@
+"""The numpy back end of `interfaces.Ops`. A block is a 2-D array of float64."""
+
+from array import array
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from streetnose.protocol.model import Matrix
+
+Floats = NDArray[np.float64]
+
+# Enough rows to hide Python's overhead, and few enough that a block of kernel values stays small.
+CHUNK_ROWS = 2048
+
+exp = np.exp
+sqrt = np.sqrt
+is_nan = np.isnan
+where = np.where
+
+
+def to_matrix(values: ArrayLike) -> Matrix:
+    """A stage parameter, in 32 bits if that loses nothing."""
+    wide = np.atleast_2d(np.asarray(values, dtype=np.float64))
+    narrow = wide.astype(np.float32)
+    stored = narrow if np.array_equal(narrow, wide) else wide
+    return Matrix(len(wide), wide.shape[1], array(stored.dtype.char, stored.tobytes()))
+
+
+def from_matrix(matrix: Matrix) -> Floats:
+    return np.asarray(matrix.values, dtype=np.float64).reshape(matrix.rows, matrix.columns)
+
+
+def in_chunks(function: Callable[..., Floats], *blocks: Floats) -> Floats:
+    """Call a function on consecutive parts of blocks, and stack what it returns."""
+    starts = range(0, len(blocks[0]), CHUNK_ROWS)
+    return np.vstack([function(*(block[i : i + CHUNK_ROWS] for block in blocks)) for i in starts])
+
+
+def constant(row: Sequence[float]) -> Floats:
+    return np.array([row], dtype=np.float64)
+
+
+def take(block: Floats, columns: Sequence[int]) -> Floats:
+    return block[:, columns]
+
+
+def join(blocks: list[Floats]) -> Floats:
+    return np.concatenate(blocks, axis=1)
+
+
+def last(block: Floats) -> Floats:
+    return block[-1:]
+
+
+def previous(block: Floats, first: Floats) -> Floats:
+    return np.concatenate([first, block[:-1]])
+
+
+def row_sums(block: Floats) -> Floats:
+    return block.sum(axis=1, keepdims=True)
+
+
+def each(function: Callable[..., Floats], *blocks: Floats) -> Floats:
+    return function(*blocks)
+
+
+def scan(keep: Floats, add: Floats, start: Floats) -> Floats:
+    # Each pass doubles the number of earlier rows that a row accounts for.
+    keep, total = keep.copy(), add.copy()
+    total[:1] += keep[:1] * start
+    reach = 1
+    while reach < len(total) and keep[reach:].any():
+        total[reach:] += keep[reach:] * total[:-reach]
+        keep[reach:] = keep[reach:] * keep[:-reach]
+        reach *= 2
+    return total
+
+
+def product_with(matrix: Matrix) -> Callable[[Floats], Floats]:
+    transposed = from_matrix(matrix).T
+    return lambda block: block @ transposed
+
+
+def distances_to(matrix: Matrix) -> Callable[[Floats], Floats]:
+    return partial(distances_by, distance_terms(from_matrix(matrix)))
+
+
+def distances_by(terms: Floats, block: Floats) -> Floats:
+    return join([block, row_sums(block * block), np.ones((len(block), 1))]) @ terms
+
+
+def distance_terms(vectors: Floats) -> Floats:
+    """The matrix that takes [x, |x|², 1] to |x - vector|² for each vector, in one product."""
+    return np.vstack([-2 * vectors.T, np.ones(len(vectors)), (vectors * vectors).sum(axis=1)])

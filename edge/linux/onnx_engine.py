@@ -1,0 +1,49 @@
+"""Run an exported ONNX file in place of the built-in engine."""
+
+import json
+import os
+from typing import Any
+
+from streetnose.edge.linux.extras import needs_extra
+from streetnose.protocol.errors import StreetnoseError
+from streetnose.protocol.model import Model
+from streetnose.protocol.model_file import MALFORMED, check_format_version
+
+# onnxruntime reads this when it is imported, and otherwise reports on its users.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+with needs_extra("onnx"):
+    import numpy as np
+    import onnxruntime
+
+METADATA_KEY = "streetnose"
+INPUTS = ("channels", "elapsed", "state")
+OUTPUTS = ("prediction", "uncertainty", "next_state")
+
+
+class OnnxEngine:
+    """Steps like `Engine` on `plain_ops`. `model` has the file's header and no stages."""
+
+    def __init__(self, content: bytes) -> None:
+        options = onnxruntime.SessionOptions()
+        # Idle pool threads spin, which costs far more than a prediction.
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4
+        try:
+            self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+        except Exception as error:  # onnxruntime's errors share no narrower base
+            raise StreetnoseError(f"the ONNX file is truncated or damaged: {error}") from None
+        try:
+            stored = json.loads(self._session.get_modelmeta().custom_metadata_map[METADATA_KEY])
+            version = int(stored["format_version"])
+            self.model = Model(stored["header"], {}, stored["id"])
+            self.state_size: int = self._session.get_inputs()[2].shape[0]
+        except MALFORMED:
+            raise StreetnoseError("this ONNX file is not from `streetnose export`") from None
+        check_format_version(version)
+
+    def step(self, block: Any, elapsed: Any, state: Any) -> tuple[Any, Any]:
+        rows, elapsed, state = (np.array(x, dtype=np.float64) for x in (block, elapsed, state))
+        feed = dict(zip(INPUTS, (rows, elapsed[:, 0], state[0]), strict=True))
+        prediction, uncertainty, next_state = self._session.run(OUTPUTS, feed)
+        return np.column_stack([prediction, uncertainty]).tolist(), [next_state.tolist()]
