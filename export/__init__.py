@@ -1,0 +1,1 @@
+"""A model out to a weight file or to ONNX."""

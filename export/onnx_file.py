@@ -1,0 +1,58 @@
+"""A whole model as one ONNX graph of standard operators."""
+
+import json
+from pathlib import Path
+
+from onnx import ModelProto, helper, numpy_helper
+
+from streetnose.edge.core import plain_ops
+from streetnose.edge.core.engine import Engine
+from streetnose.edge.core.predictor import Predictor
+from streetnose.edge.linux.onnx_engine import INPUTS, METADATA_KEY, OUTPUTS, OnnxEngine
+from streetnose.export.onnx_ops import OnnxOps, Tensor, doubles
+from streetnose.export.output import write_atomically
+from streetnose.protocol.model import Model
+from streetnose.protocol.model_file import FORMAT_VERSION
+
+# onnx's own defaults run ahead of what onnxruntime loads.
+OPSET = 17
+IR_VERSION = 8
+
+
+def to_onnx(model: Model) -> ModelProto:
+    ops = OnnxOps("stage")
+    engine = Engine(model, ops)
+    channels, elapsed, state = (Tensor(ops, name) for name in INPUTS)
+    outputs, next_state = engine.step(
+        channels, ops.reshape(elapsed, [-1, 1]), ops.reshape(state, [1, -1])
+    )
+    results = (ops.take(outputs, [0]), ops.take(outputs, [1]), next_state)
+    for name, result in zip(OUTPUTS, results, strict=True):
+        ops.reshape(result, [-1], name)
+
+    rows: list[int | str] = ["rows"]
+    input_shapes = ([*rows, len(model.channels)], rows, [engine.state_size])
+    output_shapes = (rows, rows, [engine.state_size])
+    graph = helper.make_graph(
+        [helper.make_node(kind, ins, outs, **more) for kind, ins, outs, more in ops.nodes],
+        model.value_name,
+        list(map(doubles, INPUTS, input_shapes)),
+        list(map(doubles, OUTPUTS, output_shapes)),
+        [numpy_helper.from_array(values, name) for name, values in ops.constants.items()],
+    )
+    exported = helper.make_model(
+        graph,
+        opset_imports=[helper.make_opsetid("", OPSET)],
+        ir_version=IR_VERSION,
+        producer_name="streetnose",
+    )
+    stored = {"format_version": FORMAT_VERSION, "id": model.id, "header": model.header}
+    helper.set_model_props(exported, {METADATA_KEY: json.dumps(stored)})
+    return exported
+
+
+def save_onnx(model: Model, path: str | Path) -> None:
+    """Write the graph, once onnxruntime has reproduced the model's check vectors with it."""
+    content = to_onnx(model).SerializeToString()
+    Predictor(model, plain_ops, OnnxEngine(content))
+    write_atomically(path, content)

@@ -1,0 +1,135 @@
+"""The ONNX back end of `interfaces.Ops`: running a stage on it emits that stage's graph."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+from onnx import GraphProto, TensorProto, ValueInfoProto, helper
+
+from streetnose.edge.linux.numpy_ops import distance_terms, from_matrix
+from streetnose.protocol.model import Matrix
+
+# Operator, inputs, outputs, attributes.
+Node = tuple[str, list[str], list[str], dict[str, Any]]
+
+
+def _operator(kind: str, reflected: bool = False) -> Callable[["Tensor", Any], "Tensor"]:
+    def apply(self: "Tensor", other: Any) -> "Tensor":
+        return self.ops.emit(kind, *((other, self) if reflected else (self, other)))
+
+    return apply
+
+
+class Tensor:
+    """A value in the graph. Arithmetic on it adds nodes."""
+
+    def __init__(self, ops: "OnnxOps", name: str) -> None:
+        self.ops = ops
+        self.name = name
+
+    __add__ = __radd__ = _operator("Add")
+    __mul__ = __rmul__ = _operator("Mul")
+    __sub__, __rsub__ = _operator("Sub"), _operator("Sub", reflected=True)
+    __truediv__, __rtruediv__ = _operator("Div"), _operator("Div", reflected=True)
+    __lt__, __gt__, __or__ = _operator("Less"), _operator("Greater"), _operator("Or")
+
+
+class OnnxOps:
+    """Collects nodes and constants, all in float64, under names that start with a prefix."""
+
+    def __init__(self, prefix: str) -> None:
+        self._prefix = prefix
+        self.nodes: list[Node] = []
+        self.constants: dict[str, NDArray[Any]] = {}
+
+    def emit(self, kind: str, *inputs: Any, name: str = "", **attributes: Any) -> Tensor:
+        names = [(x if isinstance(x, Tensor) else self.store(x)).name for x in inputs]
+        name = name or f"{self._prefix}_{kind}{len(self.nodes)}"
+        self.nodes.append((kind, names, [name], attributes))
+        return Tensor(self, name)
+
+    def store(self, values: ArrayLike, dtype: DTypeLike = np.float64) -> Tensor:
+        name = f"{self._prefix}_constant{len(self.constants)}"
+        self.constants[name] = np.asarray(values, dtype=dtype)
+        return Tensor(self, name)
+
+    def reshape(self, tensor: Tensor, shape: list[int], name: str = "") -> Tensor:
+        return self.emit("Reshape", tensor, self._integers(shape), name=name)
+
+    def constant(self, row: Sequence[float]) -> Tensor:
+        return self.store([row])
+
+    def take(self, block: Tensor, columns: Sequence[int]) -> Tensor:
+        return self.emit("Gather", block, self._integers(columns), axis=1)
+
+    def join(self, blocks: list[Tensor]) -> Tensor:
+        return self.emit("Concat", *blocks, axis=1)
+
+    def last(self, block: Tensor) -> Tensor:
+        return self.emit("Gather", block, self._integers([-1]), axis=0)
+
+    def previous(self, block: Tensor, first: Tensor) -> Tensor:
+        rows = self.emit("Concat", first, block, axis=0)
+        return self.emit("Slice", rows, self._integers([0]), self._integers([-1]))
+
+    def row_sums(self, block: Tensor) -> Tensor:
+        return self.emit("ReduceSum", block, self._integers([1]))
+
+    def scan(self, keep: Tensor, add: Tensor, start: Tensor) -> Tensor:
+        inputs = [self.reshape(start, [-1]).name, keep.name, add.name]
+        name = f"{self._prefix}_Scan{len(self.nodes)}"
+        attributes = {"body": _scan_body(name), "num_scan_inputs": 2}
+        self.nodes.append(("Scan", inputs, [f"{name}_end", name], attributes))
+        return Tensor(self, name)
+
+    def product_with(self, matrix: Matrix) -> Callable[[Tensor], Tensor]:
+        transposed = self.store(from_matrix(matrix).T)
+        return lambda block: self.emit("MatMul", block, transposed)
+
+    def distances_to(self, matrix: Matrix) -> Callable[[Tensor], Tensor]:
+        terms = distance_terms(from_matrix(matrix))
+        # Vectors kept in 32 bits stay so in the file; the runtime widens them when it loads.
+        stored = self.store(terms[:-2], matrix.values.typecode)
+        crossed = self.emit("Cast", stored, to=TensorProto.DOUBLE)
+        ones = np.ones((matrix.columns, 1))
+        return lambda block: (
+            self.emit("MatMul", block, crossed)
+            + self.emit("MatMul", block * block, ones)
+            + terms[-1:]
+        )
+
+    def each(self, function: Callable[..., Tensor], *blocks: Tensor) -> Tensor:
+        return function(*blocks)
+
+    def exp(self, x: Tensor) -> Tensor:
+        return self.emit("Exp", x)
+
+    def sqrt(self, x: Tensor) -> Tensor:
+        return self.emit("Sqrt", x)
+
+    def is_nan(self, x: Tensor) -> Tensor:
+        return self.emit("IsNaN", x)
+
+    def where(self, condition: Tensor, if_true: Any, if_false: Any) -> Tensor:
+        return self.emit("Where", condition, if_true, if_false)
+
+    def _integers(self, values: Sequence[int]) -> Tensor:
+        return self.store(values, np.int64)
+
+
+def doubles(name: str, shape: Sequence[int | str | None]) -> ValueInfoProto:
+    return helper.make_tensor_value_info(name, TensorProto.DOUBLE, shape)
+
+
+def _scan_body(name: str) -> GraphProto:
+    before, keep, add, kept, after, row = (
+        f"{name}_{part}" for part in ("before", "keep", "add", "kept", "after", "row")
+    )
+    nodes = [
+        helper.make_node("Mul", [keep, before], [kept]),
+        helper.make_node("Add", [kept, add], [after]),
+        helper.make_node("Identity", [after], [row]),
+    ]
+    inputs = [doubles(value, [None]) for value in (before, keep, add)]
+    return helper.make_graph(nodes, name, inputs, [doubles(after, [None]), doubles(row, [None])])

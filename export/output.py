@@ -1,0 +1,35 @@
+"""Write a file whole or not at all."""
+
+import os
+import secrets
+from collections.abc import Sequence
+from pathlib import Path
+
+from streetnose.protocol.errors import StreetnoseError
+
+
+def check_writable(path: Path, inputs: Sequence[Path] = ()) -> None:
+    """Refuse, before any work is done, an output that would fail or destroy an input."""
+    if not path.resolve().parent.is_dir():
+        raise StreetnoseError(f"cannot write {path}: its folder does not exist")
+    if path.exists() and not path.is_file():
+        raise StreetnoseError(f"cannot write {path}: it is not a regular file")
+    if path.exists() and any(source.exists() and source.samefile(path) for source in inputs):
+        raise StreetnoseError(f"cannot write {path}: it is one of the inputs; name another file")
+
+
+def write_atomically(path: str | Path, content: bytes) -> None:
+    check_writable(Path(path))
+    target = Path(path).resolve()
+    draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
+    try:
+        try:
+            with draft.open("xb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise StreetnoseError(f"cannot write {path}: {error.strerror}") from None
