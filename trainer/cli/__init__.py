@@ -1,0 +1,21 @@
+"""The `streetnose` command. It only parses, calls and prints."""
+
+import logging
+import sys
+
+from streetnose.edge.linux.extras import needs_extra
+from streetnose.protocol.errors import StreetnoseError
+
+
+def main() -> None:
+    notes = logging.getLogger("streetnose.trainer")
+    notes.addHandler(logging.StreamHandler())
+    notes.setLevel(logging.INFO)
+    notes.propagate = False
+    try:
+        with needs_extra("host"):
+            from streetnose.trainer.cli.commands import app
+
+            app()
+    except StreetnoseError as error:
+        sys.exit(f"error: {error}")

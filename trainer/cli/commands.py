@@ -1,0 +1,155 @@
+"""The commands."""
+
+import json
+import logging
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+from typer import Option, Typer
+
+from streetnose import trainer
+from streetnose.export.output import check_writable
+from streetnose.trainer.cli import options as shared
+from streetnose.trainer.report.text import Summary, evaluation_text, model_text, training_text
+
+log = logging.getLogger(__name__)
+
+app = Typer(
+    help="Calibrate low-cost gas sensors, and export the models that street nodes run.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.command()
+def demo(
+    keep: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Leave the data, models and node.toml here.")
+    ] = None,
+) -> None:
+    """Simulate, train, export and run a node, with no hardware."""
+    from streetnose.trainer.demo import run_demo
+
+    logging.getLogger("streetnose.trainer").setLevel(logging.WARNING)
+    with TemporaryDirectory() as scratch:
+        run_demo(keep or Path(scratch), lambda line: print(line, flush=True))
+
+
+@app.command()
+def train(
+    data: shared.Data,
+    target: Annotated[str, Option(metavar="NAME", help="A gas such as no2, or a column's name.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
+    reference: shared.Reference = None,
+    channels: Annotated[
+        str | None, Option(metavar="A,B", help="The inputs, in place of all sensor columns.")
+    ] = None,
+    method: Annotated[str, Option(metavar="blend|svr|linear", help="The kind of model.")] = "blend",
+    since: shared.Since = None,
+    until: shared.Until = None,
+    interval: shared.Interval = None,
+    temperature: Annotated[
+        str | None, Option(metavar="NAME", help="The temperature channel, if its name is unusual.")
+    ] = None,
+    humidity: Annotated[
+        str | None, Option(metavar="NAME", help="The humidity channel, if its name is unusual.")
+    ] = None,
+    target_unit: Annotated[
+        str | None, Option(metavar="UNIT", help="The target's unit, if its column names none.")
+    ] = None,
+    timezone: shared.Timezone = None,
+    date_order: shared.DateOrder = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Fit a model to a log and a reference."""
+    check_writable(output, inputs=[*data, reference] if reference else data)
+    model = trainer.train(
+        data,
+        target,
+        reference,
+        channels=[name.strip() for name in channels.split(",") if name.strip()]
+        if channels
+        else None,
+        method=method,
+        since=since,
+        until=until,
+        interval=interval,
+        temperature=temperature,
+        humidity=humidity,
+        target_unit=target_unit,
+        timezone=timezone,
+        date_order=date_order,
+    ).model
+    trainer.save_model(model, output)
+    log.info("wrote %s", output)
+    _show(trainer.inspect(model), training_text, as_json)
+
+
+@app.command()
+def predict(
+    model: shared.ModelFile,
+    data: shared.Data,
+    timezone: shared.Timezone = None,
+    date_order: shared.DateOrder = None,
+) -> None:
+    """Print each row's prediction, uncertainty and quality as CSV."""
+    from streetnose.trainer.data.write import write_csv
+
+    table = trainer.predict(model, data, timezone=timezone, date_order=date_order)
+    write_csv(table, sys.stdout.buffer)
+
+
+@app.command()
+def evaluate(
+    model: shared.ModelFile,
+    data: shared.Data,
+    reference: shared.Reference = None,
+    target: Annotated[
+        str | None, Option(metavar="NAME", help="The reference column, if several would do.")
+    ] = None,
+    since: shared.Since = None,
+    until: shared.Until = None,
+    interval: shared.Interval = None,
+    timezone: shared.Timezone = None,
+    date_order: shared.DateOrder = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Score a model against a reference."""
+    scores = trainer.evaluate(
+        model,
+        data,
+        reference,
+        target=target,
+        since=since,
+        until=until,
+        interval=interval,
+        timezone=timezone,
+        date_order=date_order,
+    )
+    _show(scores, evaluation_text, as_json)
+
+
+@app.command()
+def export(
+    model: shared.ModelFile,
+    onnx: Annotated[Path, Option(metavar="FILE", help="The ONNX file to write.")],
+) -> None:
+    """Write a model as a self-contained ONNX graph."""
+    check_writable(onnx, inputs=[model])
+    trainer.save_onnx(trainer.load_model(model), onnx)
+    log.info("wrote %s", onnx)
+
+
+@app.command()
+def inspect(model: shared.ModelFile, as_json: shared.Json = False) -> None:
+    """Show what a model needs, how good it is and where it came from."""
+    _show(trainer.inspect(model), model_text, as_json)
+
+
+def _show(summary: Summary, as_text: Callable[[Summary], str], as_json: bool) -> None:
+    print(json.dumps(summary, indent=2) if as_json else as_text(summary))

@@ -1,0 +1,153 @@
+"""Bring a log and a reference onto one grid of intervals, under the 75% rule."""
+
+import logging
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+
+from streetnose.edge.linux.numpy_ops import Floats
+from streetnose.protocol.durations import format_duration
+from streetnose.protocol.errors import StreetnoseError
+from streetnose.trainer.data.stream import Stream, unix_seconds
+from streetnose.trainer.data.times import TimeOptions
+
+log = logging.getLogger(__name__)
+
+MIN_COVERAGE = 0.75
+FINEST_DEFAULT = 3600.0
+
+# Rows over which the sampling period is judged, so that it may change within a log.
+_PERIOD_ROWS = 240
+
+
+def in_time_order(stream: Stream) -> pd.DataFrame:
+    """One row for each time. Rows that share one are averaged."""
+    table = stream.table
+    if table.index.has_duplicates:
+        repeats = table.index.duplicated().sum()
+        log.warning(
+            "%s: %d rows repeat a time; each time's rows are averaged", stream.name, repeats
+        )
+        return table.groupby(level=0).mean()
+    return table.sort_index()
+
+
+def usual_step(times: pd.Index) -> float:
+    """The sampling period of rising times in seconds, or 0 for a single time."""
+    steps = np.diff(unix_seconds(times))
+    return round(float(np.quantile(steps, 0.5, method="lower")), 3) if len(steps) else 0.0
+
+
+@dataclass(frozen=True)
+class Grid:
+    seconds: float
+    phase: float  # of the intervals' starts, since a station's hours or days need not be UTC's
+
+    @classmethod
+    def between(cls, rows: pd.Index, reference: pd.Index, seconds: float | None) -> "Grid":
+        """The reference's interval, and hourly at the finest unless `seconds` says otherwise."""
+        reference_step = _to_whole_minutes(usual_step(reference))
+        finest = max(reference_step, _to_whole_minutes(usual_step(rows)))
+        if seconds is not None and seconds < finest:
+            raise StreetnoseError(
+                f"an interval of {format_duration(seconds)} is finer than the data, "
+                f"which have one value in {format_duration(finest)}"
+            )
+        seconds = seconds or max(finest, FINEST_DEFAULT)
+        if reference_step < seconds:
+            return cls(seconds, 0.0)
+        phases, counts = np.unique(unix_seconds(reference).round() % seconds, return_counts=True)
+        return cls(seconds, float(phases[counts.argmax()]))
+
+    def numbers(self, times: pd.Index) -> Floats:
+        """Which interval each time falls in."""
+        # Hourly stamps that are a little early still belong to their own hour.
+        slack = 0.02 * self.seconds if usual_step(times) > 0.9 * self.seconds else 0.0
+        return np.floor((unix_seconds(times) + slack - self.phase) / self.seconds)
+
+    def means(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Means of the complete rows, for the intervals that those cover to 75%, by start time."""
+        table = table.dropna()
+        if table.empty:
+            return table
+        times, numbers = unix_seconds(table.index), self.numbers(table.index)
+        firsts = np.flatnonzero(np.diff(numbers, prepend=-np.inf))
+        covered = np.add.reduceat(self._seconds_covered(times), firsts)
+        counts = np.diff(firsts, append=len(times))
+        means = np.add.reduceat(table.to_numpy(), firsts) / counts[:, None]
+        starts = pd.to_datetime(numbers[firsts] * self.seconds + self.phase, unit="s", utc=True)
+        result = pd.DataFrame(means, starts.as_unit("us").rename("time"), table.columns)
+        return result[covered >= MIN_COVERAGE * self.seconds - 1e-3]
+
+    def _seconds_covered(self, times: Floats) -> Floats:
+        """A row stands for the time until the next, or for the local period if a gap follows."""
+        steps = np.diff(times)
+        if not len(steps):
+            return np.zeros(1)
+        parts = np.array_split(steps, max(1, len(steps) // _PERIOD_ROWS))
+        periods = np.concatenate([np.full(len(p), np.sort(p)[(len(p) - 1) // 2]) for p in parts])
+        return np.append(np.where(steps < 1.5 * periods, steps, periods), periods[-1])
+
+
+@dataclass(frozen=True)
+class Window:
+    """From `start` up to, but not including, `end`. None is open."""
+
+    start: pd.Timestamp | None
+    end: pd.Timestamp | None
+
+    @classmethod
+    def between(
+        cls, since: str | datetime | None, until: str | datetime | None, options: TimeOptions
+    ) -> "Window":
+        return cls(
+            None if since is None else options.moment(since, "--from"),
+            None if until is None else options.moment(until, "--until"),
+        )
+
+    def rows(self, table: pd.DataFrame, seconds: float = 0.0) -> pd.DataFrame:
+        """The rows inside it. With `seconds`, each is an interval that must be wholly inside."""
+        if self.start is not None:
+            table = table[table.index >= self.start]
+        if self.end is not None:
+            last_start = self.end - pd.Timedelta(seconds=seconds)
+            table = table[(table.index < self.end) & (table.index <= last_start)]
+        return table
+
+
+def pair(
+    rows: pd.DataFrame, reference: pd.Series, grid: Grid, window: Window
+) -> tuple[pd.DataFrame, pd.Series]:
+    """Interval means of both, for the intervals in the window that both cover."""
+    own, theirs = (window.rows(grid.means(t), grid.seconds) for t in (rows, reference.to_frame()))
+    shared = own.index.intersection(theirs.index)
+    return own.loc[shared], theirs.loc[shared].iloc[:, 0]
+
+
+def check_overlap(rows: pd.DataFrame, reference: pd.Series, window: Window) -> None:
+    """Name the reason, if a log and a reference cannot have anything in common."""
+    if reference.empty:
+        raise StreetnoseError(f"the reference column {reference.name!r} has no values")
+    spans = f"the log runs {_span(rows.index)} and the reference {_span(reference.index)}"
+    start, end = max(rows.index[0], reference.index[0]), min(rows.index[-1], reference.index[-1])
+    if start > end:
+        raise StreetnoseError(f"no overlap in time: {spans}")
+    if window.start is not None and window.start > end:
+        raise StreetnoseError(f"no overlap in time after --from {iso(window.start)}: {spans}")
+    if window.end is not None and window.end <= max(start, window.start or start):
+        raise StreetnoseError(f"no overlap in time before --until {iso(window.end)}: {spans}")
+
+
+def iso(moment: pd.Timestamp) -> str:
+    return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def _span(times: pd.Index) -> str:
+    return f"from {iso(times[0])} to {iso(times[-1])}"
+
+
+def _to_whole_minutes(step: float) -> float:
+    """Takes a logger's jitter out of a longer period."""
+    return round(step / 60) * 60.0 if step > 570 else step

@@ -1,0 +1,74 @@
+"""Choose the target and the channels among a stream's columns."""
+
+import logging
+
+import numpy as np
+import pandas as pd
+
+from streetnose.protocol.errors import StreetnoseError
+from streetnose.trainer.data import names
+from streetnose.trainer.data.stream import Stream
+
+log = logging.getLogger(__name__)
+
+_MIN_FILLED = 0.5  # of the usual channel's values
+
+
+def find_target(stream: Stream, target: str, own_file: bool, unit: str | None = None) -> str:
+    """`own_file` says that the stream is a reference alone, with no sensor among its columns."""
+    columns, wanted = list(stream.table.columns), names.quantity(target)
+    named = stream.find(target)
+    is_bare_gas = names.words(target) == [names.gas_of(target)]
+    if named and (own_file or not is_bare_gas):
+        return named
+    unit = names.unit_of(target) or unit
+    same = [name for name in columns if names.quantity(name) == wanted]
+    mentioning = [name for name in columns if names.gas_of(name) == wanted]
+    # Beside the sensors, a column called no2 or no2_mv may well be one of them.
+    for found in (
+        [name for name in same + mentioning if names.is_reference(name)],
+        [name for name in same if own_file or names.unit_of(name) in (None, *names.CONCENTRATIONS)],
+        mentioning if own_file else [],
+    ):
+        found = [name for name in dict.fromkeys(found) if stream.table[name].notna().any()]
+        found = [name for name in found if unit and names.unit_of(name) == unit] or found
+        if len(found) > 1:
+            raise StreetnoseError(
+                f"{stream.name} has several columns for {target}: {', '.join(found)}; "
+                "name one with --target"
+            )
+        if found:
+            return found[0]
+    cure = "name one with --target" + ("" if own_file else ", or give a --reference file")
+    raise StreetnoseError(
+        f"{stream.name} has no reference values for {target}. "
+        f"Its columns of numbers are: {', '.join(columns)}; {cure}"
+    )
+
+
+def default_channels(table: pd.DataFrame, reference: pd.DataFrame) -> list[str]:
+    """The columns that can be sensors. Both tables are in time order, with no repeated times."""
+    candidates = [name for name in table.columns if not names.is_reference(name)]
+    usual_count = np.median([table[name].count() for name in candidates] or [0])
+    channels = []
+    for name in candidates:
+        values = table[name].dropna()
+        if len(values) < max(1, _MIN_FILLED * usual_count):
+            reason = "it is mostly empty"
+        elif values.min() == values.max():
+            reason = "it never changes"
+        elif len(values) > 2 and (np.diff(values) > 0).all():
+            reason = "it only counts up"
+        elif any(is_copy(values, reference[other]) for other in reference.columns):
+            reason = "it is a copy of a reference column"
+        else:
+            channels.append(name)
+            continue
+        log.warning("%r is not taken as a channel: %s", name, reason)
+    return channels
+
+
+def is_copy(values: pd.Series, other: pd.Series) -> bool:
+    sample = values.dropna().iloc[:: max(1, len(values) // 500)]
+    matched = other.reindex(sample.index).dropna()
+    return matched.nunique() > 5 and bool((sample[matched.index] == matched).all())

@@ -1,0 +1,124 @@
+"""What a column's name says: its gas, its unit, and whether it is weather or a reference."""
+
+import re
+import unicodedata
+
+_GASES = {
+    "nox": ("nitrogen oxides", "oxides of nitrogen"),
+    "no2": ("nitrogen dioxide", "stickstoffdioxid"),
+    "no": ("nitric oxide", "nitrogen monoxide", "stickstoffmonoxid"),
+    "o3": ("ozone", "ozon"),
+    "co2": ("carbon dioxide",),
+    "co": ("carbon monoxide", "kohlenmonoxid"),
+    "so2": ("sulphur dioxide", "sulfur dioxide"),
+    "h2s": ("hydrogen sulphide", "hydrogen sulfide"),
+    "nh3": ("ammonia",),
+    "ch4": ("methane",),
+    "c6h6": ("benzene",),
+}
+CONCENTRATIONS = ("ppb", "ppm", "ugm3", "mgm3")
+_UNITS = (*CONCENTRATIONS, "mv", "v", "na", "ua", "ohm", "kohm", "hpa")
+_REFERENCE_MARKS = {"ref", "reference", "epa", "gt"}
+
+_TEMPERATURE = {"temperature", "temp", "tmp", "tair", "temperatur", "temperatura", "tempc", "tempf"}
+_HUMIDITY = {
+    "humidity",
+    "rh",
+    "hum",
+    "humid",
+    "relhum",
+    "feuchte",
+    "luftfeuchte",
+    "luftfeuchtigkeit",
+    "humidite",
+    "humedad",
+    "umidita",
+}
+_NOT_AIR = {"cpu", "gpu", "soc", "dew", "abs", "absolute", "heater"}
+_OTHER_WEATHER = {
+    "pressure",
+    "press",
+    "pres",
+    "baro",
+    "hpa",
+    "ah",
+    "dew",
+    "dewpoint",
+    "wind",
+    "rain",
+}
+_BESIDE_A_LETTER = {
+    "c",
+    "f",
+    "k",
+    "deg",
+    "degc",
+    "degf",
+    "air",
+    "amb",
+    "ambient",
+    "in",
+    "int",
+    "out",
+    "ext",
+}
+
+
+def words(name: str) -> list[str]:
+    """ "NO₂ (µg/m³)" gives no2 and ugm3; "airTemp" gives air and temp."""
+    text = unicodedata.normalize("NFKD", name).replace("\u03bc", "u")
+    text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", re.sub(r"[\u0300-\u036f]", "", text)).lower()
+    text = re.sub(r"([um]g)[\s/_.]*m[-^\u2212]*3", r" \1m3 ", text)
+    text = re.sub(r"(pp[bm])v\b", r"\1", text)
+    text = " ".join(re.findall(r"[^\W_]+", text))
+    for gas, spellings in _GASES.items():
+        text = re.sub(rf"\b({'|'.join(spellings)})\b", gas, text)
+    return text.split()
+
+
+def simplified(name: str) -> str:
+    return re.sub(r"[\s_.\-()\[\]]+", "", name.casefold()) or name
+
+
+def unit_of(name: str) -> str | None:
+    return next((word for word in reversed(words(name)) if word in _UNITS), None)
+
+
+def is_reference(name: str) -> bool:
+    return any(word in _REFERENCE_MARKS for word in words(name))
+
+
+def quantity(name: str) -> str:
+    """The name less its unit and reference mark: "epa-no2" and "NO2 (ppb)" both give no2."""
+    own = [word for word in words(name) if word not in _REFERENCE_MARKS and word not in _UNITS]
+    return "_".join(own)
+
+
+def gas_of(name: str) -> str | None:
+    """The gas that a name mentions, if just one. "NOx as NO2" is NOx."""
+    mentioned = {word for word in words(name) if word in _GASES}
+    return "nox" if "nox" in mentioned else mentioned.pop() if len(mentioned) == 1 else None
+
+
+def is_temperature(name: str) -> bool:
+    own = _plain_words(name)
+    return not own & _NOT_AIR and (bool(own & _TEMPERATURE) or own - _BESIDE_A_LETTER == {"t"})
+
+
+def is_fahrenheit(name: str) -> bool:
+    return bool(_plain_words(name) & {"f", "degf", "tempf", "fahrenheit"})
+
+
+def is_humidity(name: str) -> bool:
+    own = _plain_words(name)
+    return not own & _NOT_AIR and bool(own & _HUMIDITY)
+
+
+def is_weather(name: str) -> bool:
+    return is_temperature(name) or bool(
+        _plain_words(name) & (_TEMPERATURE | _HUMIDITY | _OTHER_WEATHER)
+    )
+
+
+def _plain_words(name: str) -> set[str]:
+    return {word.rstrip("0123456789") for word in words(name)} - {""}

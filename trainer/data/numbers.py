@@ -1,0 +1,79 @@
+"""Numbers as spreadsheets and loggers write them."""
+
+import logging
+
+import numpy as np
+import pandas as pd
+
+from streetnose.protocol.errors import StreetnoseError
+
+log = logging.getLogger(__name__)
+
+# What loggers write for "no value".
+_SENTINELS = (-9999.0, -999.9, -999.0, -200.0)
+_WITH_COMMA = r"[-+\x{2212}]?[\d. \x{a0}\x{202f}]*,\d+([eE][-+]?\d+)?\s*%?"
+_THOUSANDS = r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?"
+_THOUSANDS_BY_POINT = r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?"
+
+
+def decimal_mark(table: pd.DataFrame) -> str:
+    """Decide for the whole file, from a table that was parsed with decimal points."""
+    doubtful, has_points = None, False
+    for _, column in table.items():
+        if not pd.api.types.is_string_dtype(column):
+            has_points |= column.dtype.kind == "f" and bool((column % 1 > 0).any())
+            continue
+        with_comma = column[column.str.contains(",", regex=False)].str.strip()
+        with_comma = with_comma[with_comma.str.fullmatch(_WITH_COMMA)]
+        if not with_comma.str.fullmatch(_THOUSANDS).all():
+            return ","
+        if len(with_comma):
+            doubtful = with_comma.iloc[0]
+        has_points |= bool(column.str.fullmatch(r"[-+]?[\d,]*\.\d+").any())
+    if doubtful and not has_points:
+        raise StreetnoseError(
+            f"{doubtful!r} may have a decimal comma or a thousands separator; "
+            "save the file with decimal points and no thousands separators"
+        )
+    return "."
+
+
+def to_numbers(column: pd.Series, mark: str) -> pd.Series:
+    """Floats if most cells are numbers, and otherwise the text as it is."""
+    if column.dtype.kind in "iuf":
+        return column.astype(float)
+    text = column.astype("str").str.strip()
+    text = text.where(text != "")
+    # A look at a few cells spares long columns of times or labels the full conversion.
+    cells = text.dropna()
+    if not _convert(cells.iloc[:: max(1, len(cells) // 200)], mark).notna().mean() > 0.1:
+        return text
+    numbers = _convert(text, mark)
+    unreadable = text[numbers.isna()].dropna()
+    if len(unreadable):
+        log.warning(
+            "%r has %d cells that are not numbers, such as %r; they count as missing",
+            *(column.name, len(unreadable), unreadable.iloc[0][:40]),
+        )
+    return numbers
+
+
+def _convert(text: pd.Series, mark: str) -> pd.Series:
+    text = text.str.replace(r"[ \x{a0}\x{202f}'](\d{3})", r"\1", regex=True)
+    text = text.str.replace("\u2212", "-").str.rstrip("% ")
+    grouped, group_mark = (_THOUSANDS, ",") if mark == "." else (_THOUSANDS_BY_POINT, ".")
+    text = text.mask(text.str.fullmatch(grouped), text.str.replace(group_mark, ""))
+    return pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float)
+
+
+def blank_non_values(column: pd.Series) -> pd.Series:
+    """Infinities become missing, and so does a sentinel that lies well below all other values."""
+    column = column.where(np.isfinite(column))
+    for sentinel in _SENTINELS:
+        marked = column == sentinel
+        if marked.any() and not (column[~marked] < 0.9 * sentinel).any():
+            log.warning(
+                "%r is %g in %d rows; they count as missing", column.name, sentinel, marked.sum()
+            )
+            column = column.mask(marked)
+    return column

@@ -1,0 +1,191 @@
+"""Find a table's times and bring them to UTC."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streetnose.protocol.errors import StreetnoseError
+
+_DATE = (
+    r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}"
+    r"|\d{1,2}[-/.]\d{1,2}[-/.](?:\d{4}|\d{2})"
+    r"|(?:[A-Za-z]{3,9},? )?\d{1,2}\.?[- ][A-Za-z]{3,9}\.?[- ,]+(?:\d{4}|\d{2})"
+    r"|(?:[A-Za-z]{3,9},? )?[A-Za-z]{3,9}\.? \d{1,2},? \d{4}"
+)
+_CLOCK = (
+    r"(?P<hour>\d{1,2})[:.](?P<minute>\d{2})(?:[:.](?P<second>\d{2}(?:\.\d+)?))?"
+    r" ?(?P<half>[AaPp][Mm])?"
+)
+_ZONE = r"(?P<utc>[Zz]|UTC|GMT)?(?:(?P<sign>[-+])(?P<hours>\d{1,2}):?(?P<minutes>\d{2})?)?"
+_FULL = rf"^(?P<date>{_DATE})(?:[Tt ,_]+{_CLOCK})? ?{_ZONE}$"
+# A cell that starts like a date, or is a Unix time in seconds or milliseconds.
+STAMP = re.compile(rf"(?:{_DATE})(?!\d)|[1-3]\d{{9}}(?:\d{{3}}|\.\d+)?$")
+
+_TIME_NAME = re.compile(r"time|date|epoch|unix|utc|^ts?$", re.IGNORECASE)
+_UTC_NAME = re.compile(r"(utc|gmt)(?!\s*[-+\u2212]\s*\d)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class TimeOptions:
+    """What a file may leave open: the zone of times that name none, and "dmy" or "mdy"."""
+
+    timezone: str | None = None
+    date_order: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.date_order not in (None, "dmy", "mdy"):
+            raise StreetnoseError(f"--date-order is dmy or mdy, not {self.date_order!r}")
+        try:
+            ZoneInfo(self.timezone or "UTC")
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise StreetnoseError(
+                f"unknown time zone {self.timezone!r}; write it like UTC or Europe/Rome"
+            ) from None
+
+    def moment(self, value: str | datetime, option: str) -> pd.Timestamp:
+        """The time that an option such as --until names."""
+        try:
+            stamp = pd.Timestamp(datetime.fromisoformat(value) if isinstance(value, str) else value)
+            return (stamp if stamp.tz else stamp.tz_localize(self.timezone or "UTC")).tz_convert(
+                "UTC"
+            )
+        except ValueError:
+            raise StreetnoseError(
+                f"{option} takes a time such as 2020-01-25 or 2020-01-25T13:00Z, not {value!r}"
+            ) from None
+
+
+def find_times(
+    table: pd.DataFrame, options: TimeOptions
+) -> tuple[pd.DatetimeIndex, list[str], bool]:
+    """Return UTC times (NaT if unreadable), the columns used, and whether the zone is known."""
+    dates = [name for name in table.columns if _holds_dates(table[name])]
+    if not dates:
+        raise StreetnoseError(
+            "it has no time column; times look like 2020-01-25 13:00, or are Unix times in a "
+            f"column called time. Its columns are: {', '.join(table.columns)}"
+        )
+    name = max(dates, key=lambda name: bool(_UTC_NAME.search(name)))
+    column, used = table[name], dates
+    if column.dtype.kind in "iuf":
+        seconds = column / (1000 if column.median() > 1e11 else 1)
+        local, offset = pd.to_datetime(seconds.where(seconds.between(0, 9e9)), unit="s"), 0.0
+        return _to_index(local, pd.Series(offset, index=table.index), options), used, True
+
+    if column.dtype.kind != "M":
+        column = column.astype("str")
+        clocks = [other for other in table.columns if _mostly(table[other], f"{_CLOCK} ?{_ZONE}$")]
+        if clocks and _mostly(column, f"(?:{_DATE})$"):
+            column, used = column + " " + table[clocks[0]].astype("str"), [*used, clocks[0]]
+    local, offsets = _parse(column, options)
+    if _UTC_NAME.search(name):
+        offsets = offsets.fillna(0.0)
+    zoned = options.timezone is not None or bool(offsets[local.notna()].notna().all())
+    return _to_index(local, offsets, options), used, zoned
+
+
+def _holds_dates(column: pd.Series) -> bool:
+    if column.dtype.kind in "iuf":
+        middle = column.median()
+        is_epoch = 1e9 <= middle < 4e9 or 1e12 <= middle < 4e12
+        return is_epoch and bool(_TIME_NAME.search(str(column.name)))
+    return column.dtype.kind == "M" or (_mostly(column, _FULL) and not _only_clocks(column))
+
+
+def _only_clocks(column: pd.Series) -> bool:
+    """18.00.00 has the shape of a date, but no date has a zero for its month or day."""
+    return _mostly(column, r"\d\d\.\d\d\.\d\d$") and bool(
+        column.str.contains(r"^00\.|\.00\.").any()
+    )
+
+
+def _mostly(column: pd.Series, pattern: str) -> bool:
+    if column.dtype.kind != "O":
+        return False
+    cells = column.dropna()
+    sample = cells.iloc[:: max(1, len(cells) // 50)]
+    return 2 * sum(bool(re.match(pattern, str(cell))) for cell in sample) > len(sample)
+
+
+def _parse(column: pd.Series, options: TimeOptions) -> tuple[pd.Series, pd.Series]:
+    """Wall-clock times, and their offsets from UTC in minutes (NaN where none is written)."""
+    if column.dtype.kind != "M":
+        text = pa.array(column, type=pa.large_string())
+        try:
+            parsed = text.cast(pa.timestamp("us", "UTC")).to_pandas()
+        except pa.ArrowInvalid:
+            return _parse_spelled(text, options)
+        column = pd.Series(parsed)
+    if column.dt.tz is None:
+        return column, pd.Series(float("nan"), index=column.index)
+    return column.dt.tz_convert(None), pd.Series(0.0, index=column.index)
+
+
+def _parse_spelled(text: pa.Array, options: TimeOptions) -> tuple[pd.Series, pd.Series]:
+    found = pc.extract_regex(text, _FULL)
+    parts = dict(zip(found.type.names, found.flatten(), strict=True))
+
+    def number(name: str) -> pd.Series:
+        digits = pc.if_else(pc.equal(parts[name], ""), "0", parts[name])
+        return pd.Series(digits.cast(pa.float64()).to_pandas())
+
+    half, sign = pc.utf8_lower(parts["half"]).to_pandas(), parts["sign"].to_pandas()
+    hour, minute, second = number("hour"), number("minute"), number("second")
+    seconds = hour.where(half == "", hour % 12 + 12 * (half == "pm")) * 3600 + minute * 60 + second
+    seconds = seconds.where((seconds <= 86400) & (minute < 60) & (second < 61))
+    local = _days(parts["date"].to_pandas(), options) + pd.to_timedelta(seconds, unit="s")
+    offsets = (number("hours") * 60 + number("minutes")) * (1 - 2 * (sign == "-"))
+    return local, offsets.where((sign != "") | (parts["utc"].to_pandas() != ""))
+
+
+def _days(spelled: pd.Series, options: TimeOptions) -> pd.Series:
+    codes, unique = pd.factorize(spelled)
+    text = pd.Series(unique, dtype="str")
+    year_last = text.str.fullmatch(r"\d{1,2}[-/.]\d{1,2}[-/.]\d+")
+    days = pd.to_datetime(text.mask(year_last), format="mixed", errors="coerce").dt.as_unit("us")
+    if year_last.any():
+        days = days.mask(year_last, _year_last_days(text[year_last], options))
+    return days.where(days.dt.year.between(1970, 2200)).reindex(codes).reset_index(drop=True)
+
+
+def _year_last_days(text: pd.Series, options: TimeOptions) -> pd.Series:
+    slashed = text.str.replace(r"[-.]", "/", regex=True).str.replace(
+        r"/(\d\d)$", r"/20\1", regex=True
+    )
+    readings = {
+        order: pd.to_datetime(slashed, format=spelling, errors="coerce").dt.as_unit("us")
+        for order, spelling in (("dmy", "%d/%m/%Y"), ("mdy", "%m/%d/%Y"))
+    }
+    if options.date_order:
+        return readings[options.date_order]
+    day_first, month_first = readings.values()
+    dotted = text.str.contains(".", regex=False).all()
+    if (
+        day_first.count() == month_first.count()
+        and not dotted
+        and not day_first.equals(month_first)
+    ):
+        raise StreetnoseError(
+            f"the date {text[day_first != month_first].iloc[0]!r} may have the day or the month "
+            "first; say which with --date-order dmy or --date-order mdy"
+        )
+    return month_first if month_first.count() > day_first.count() else day_first
+
+
+def _to_index(local: pd.Series, offsets: pd.Series, options: TimeOptions) -> pd.DatetimeIndex:
+    wall = pd.DatetimeIndex(local).as_unit("us")
+    written = offsets.notna().to_numpy()
+    shift = offsets.fillna(0).to_numpy().astype("timedelta64[m]")
+    times = (wall - shift).tz_localize("UTC")
+    if options.timezone and not written.all():
+        try:
+            zoned = wall.tz_localize(options.timezone, ambiguous="infer", nonexistent="NaT")
+        except ValueError:  # the hour that the clocks repeat is there only once
+            zoned = wall.tz_localize(options.timezone, ambiguous="NaT", nonexistent="NaT")
+        times = times.where(written, zoned.tz_convert("UTC"))
+    return pd.DatetimeIndex(times, name="time")

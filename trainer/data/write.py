@@ -1,0 +1,33 @@
+"""Write a table as clean CSV."""
+
+import csv
+import io
+from typing import BinaryIO
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
+
+_BATCH_ROWS = 65_536
+
+
+def write_csv(table: pd.DataFrame, file: BinaryIO) -> None:
+    """First `time` in ISO 8601 and UTC, then floats to 7 digits, with missing values empty."""
+    header = io.StringIO()
+    csv.writer(header, lineterminator="\n").writerow(["time", *table.columns])
+    file.write(header.getvalue().encode())
+
+    times = table.index.to_numpy("datetime64[us]")
+    seconds = times.astype("datetime64[s]")
+    times = seconds if (seconds == times).all() else times
+    options = arrow_csv.WriteOptions(include_header=False, quoting_style="none")
+    for start in range(0, len(table), _BATCH_ROWS):
+        rows = slice(start, start + _BATCH_ROWS)
+        spelled = pc.replace_substring(pa.array(times[rows]).cast(pa.string()), " ", "T")
+        columns = [pc.binary_join_element_wise(spelled, "Z", "")] + [
+            pa.array(column.astype(np.float32) if column.dtype.kind == "f" else column)
+            for _, column in table.iloc[rows].items()
+        ]
+        arrow_csv.write_csv(pa.table(columns, names=["time", *table.columns]), file, options)

@@ -1,0 +1,40 @@
+"""Open a model, and say what is in it."""
+
+from pathlib import Path
+from typing import Any
+
+from streetnose.edge.core import plain_ops
+from streetnose.edge.core.predictor import Predictor
+from streetnose.protocol.errors import StreetnoseError
+from streetnose.protocol.model import Model
+from streetnose.protocol.model_file import read_model
+
+ModelSource = Model | str | Path
+
+
+def load_model(path: str | Path) -> Model:
+    """Read a weight file, and run its check vectors."""
+    model = read_model(str(path))
+    try:
+        Predictor(model, plain_ops)
+    except StreetnoseError as error:
+        raise StreetnoseError(f"{path}: {error}") from None
+    return model
+
+
+def as_model(model: ModelSource) -> Model:
+    return model if isinstance(model, Model) else load_model(model)
+
+
+def inspect(model: ModelSource) -> dict[str, Any]:
+    """The model's id, its header and the kinds of its stages."""
+    model = as_model(model)
+    stages = [stage for chain in model.chains.values() for stage in chain]
+    return {
+        "id": model.id,
+        **{key: value for key, value in model.header.items() if key != "checks"},
+        "stages": {
+            name: [stage["kind"] for stage in chain] for name, chain in model.chains.items()
+        },
+        "support_vectors": sum(stage["vectors"].rows for stage in stages if "vectors" in stage),
+    }
