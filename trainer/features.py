@@ -1,12 +1,12 @@
 """Plan a stream model's feature stages, and run them as a node would."""
 
-import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from streetnose.edge.core.engine import Chain
 from streetnose.edge.core.quality import WarmUp
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from streetnose.edge.interfaces import Runner
     from streetnose.protocol.model import Stage
 
-log = logging.getLogger(__name__)
+Flags = NDArray[np.bool_]
 
 MEMORY_SECONDS = (600, 3600, 21600)
 
@@ -88,11 +88,11 @@ def find_weather(channels: list[str]) -> tuple[str | None, str | None]:
     return first(names.is_temperature), first(names.is_humidity)
 
 
-def warming_up(channels: pd.DataFrame, period: float) -> pd.Series:
-    return pd.Series(_follow(WarmUp(numpy_ops, period), channels)[:, 0] > 0, channels.index)
+def warming_up(channels: pd.DataFrame, period: float) -> Flags:
+    return _follow(WarmUp(numpy_ops, period), channels)[:, 0] > 0
 
 
-def stuck(sensors: pd.DataFrame) -> pd.Series:
+def stuck(sensors: pd.DataFrame) -> Flags:
     """The rows of a long stretch in which no sensor changes at all."""
     values, elapsed = sensors.to_numpy(), elapsed_column(sensors.index)[:, 0]
     repeats = np.append(False, (values[1:] == values[:-1]).all(axis=1) & (values.shape[1] > 0))
@@ -100,7 +100,7 @@ def stuck(sensors: pd.DataFrame) -> pd.Series:
     long = (np.bincount(runs) >= _STUCK_ROWS) & (
         np.bincount(runs, elapsed * repeats) > _STUCK_SECONDS
     )
-    return pd.Series(long[runs], sensors.index)
+    return np.asarray(long[runs])
 
 
 def _celsius_scale(temperature: pd.Series) -> tuple[float, float] | None:

@@ -13,11 +13,21 @@ from streetnose.trainer.data import names
 from streetnose.trainer.data.align import Grid, Window, check_overlap, pair, usual_step
 from streetnose.trainer.data.colocation import Colocation
 from streetnose.trainer.data.columns import default_channels, is_copy
-from streetnose.trainer.features import Features, find_weather, plan_features, stuck, warming_up
+from streetnose.trainer.features import (
+    Features,
+    Flags,
+    find_weather,
+    plan_features,
+    stuck,
+    warming_up,
+)
+from streetnose.trainer.methods import LinearCalibration
+from streetnose.trainer.methods.folds import rmse
 
 log = logging.getLogger(__name__)
 
 MIN_INTERVALS = 24
+_UNSETTLED_ERRORS = 3  # times the usual error
 
 
 @dataclass(frozen=True)
@@ -84,11 +94,16 @@ def collect_samples(
     grid = Grid.between(channels.index, truth.index, interval)
 
     sensors = [name for name in channels if name not in weather and not names.is_weather(name)]
-    warming, frozen = warming_up(channels, period), stuck(channels[sensors])
+    frozen = stuck(channels[sensors])
     if frozen.any():
         log.warning("left out %d rows in which every gas sensor is stuck", frozen.sum())
-    usable = features.compute(channels)[~warming & ~frozen].dropna()
+    usable = features.compute(channels)[~frozen].dropna()
     X, y = pair(usable, truth, grid, window)
+    warming = np.isin(
+        grid.numbers(X.index), grid.numbers(channels.index)[warming_up(channels, period)]
+    )
+    unsettled = _unsettled(X[channels.columns], y, warming)
+    X, y = X[~unsettled], y[~unsettled]
     if len(y) < MIN_INTERVALS:
         raise StreetnoseError(_too_few(len(y), grid, window.rows(channels)))
     if y.min() == y.max():
@@ -100,11 +115,30 @@ def collect_samples(
     return Samples(X, y, features, rows, grid, period)
 
 
+def _unsettled(X: pd.DataFrame, y: pd.Series, warming: Flags) -> Flags:
+    """The warm-up intervals that the rest of the log cannot explain.
+
+    A log may start long after its sensors did, and then its first hours are as good as any.
+    """
+    if not warming.any() or (~warming).sum() < MIN_INTERVALS // 2:
+        return np.zeros_like(warming)
+    line = LinearCalibration().fit(X[~warming], y[~warming])
+    usual = rmse(y[~warming].to_numpy() - line.held_out_)
+    unsettled: Flags = warming & (
+        np.abs(y.to_numpy() - line.predict(X)) > _UNSETTLED_ERRORS * usual
+    )
+    if unsettled.any():
+        log.warning(
+            "left out %d intervals in which the sensors were still settling", unsettled.sum()
+        )
+    return unsettled
+
+
 def _too_few(count: int, grid: Grid, channels: pd.DataFrame) -> str:
     filled = channels.notna().mean()
     sparse = f" {filled.idxmin()!r} is missing in {1 - filled.min():.0%} of the rows."
     return (
         f"too few hours to train on: {count} intervals of {format_duration(grid.seconds)}, and at "
         f"least {MIN_INTERVALS} are needed. An interval counts if the reference and all channels "
-        "cover 75% of it, once the sensors have warmed up."
+        "cover 75% of it."
     ) + (sparse if filled.min() < 0.75 else "")

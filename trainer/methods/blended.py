@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 _PERSISTENCES = (0.0, 0.6)
 # A variant's share goes with its held-out RMSE to this power: 9% more error, half the share.
 _SHARE_POWER = -8
+# Gentler for the last blend, since held-out error flatters a model that was chosen by it.
+_HEDGE_POWER = -4
 
 
 class BlendedRegressor(StageRegressor):
@@ -28,15 +30,16 @@ class BlendedRegressor(StageRegressor):
     The line blends least squares on the first of `feature_sets` with `relevance_ridge` on each of
     them. Then an SVR is tuned on the line's residuals, once on the first set and once on the last,
     and kept if it lowers the error over `folds` held-out blocks of rows. Far from the training
-    data the kernels fade, and the line is left.
+    data the kernels fade, and the line is left. Last, the whole is blended with least squares once
+    more, so that where it validates no better it also cannot do much worse.
 
     Variants are blended because a week of hours seldom tells which of two close ones is better.
 
     `feature_sets` lists column numbers, from the plainest set to the richest; None is one set of
     all columns. Beyond `max_rows`, the SVRs are fitted on a seeded sample of the rows.
 
-    After `fit`, `shares_` has the line's share of each set, and `corrections_` the SVRs kept,
-    each with its columns.
+    After `fit`, `line_` has the weights and then the bias, for standardized data, and
+    `corrections_` has the SVRs kept, each with its columns.
     """
 
     def __init__(
@@ -64,32 +67,29 @@ class BlendedRegressor(StageRegressor):
             raise ValueError(f"each feature set must list columns from 0 to {everything[-1]}")
         blocks = time_blocks(len(target), self.folds)
 
-        lines = self._blend_lines(inputs, target, blocks, times, sets)
-        self.line_ = lines[-1]
-        residuals = target - along(lines, inputs)
-        left = self._correct(inputs, residuals, blocks, sets[:1] + sets[1:][-1:])
-        self.held_out_ = self._in_target_unit(target - left)
-        return self
-
-    def _blend_lines(
-        self, X: Floats, y: Floats, blocks: Indices, times: Floats, sets: list[list[int]]
-    ) -> Floats:
-        fits = [(0, least_squares(X[:, sets[0]], y, blocks))] + [
-            (index, relevance_ridge(X[:, columns], y, blocks, times, persistence))
-            for index, columns in enumerate(sets)
+        plain = _widened(least_squares(inputs[:, sets[0]], target, blocks), sets[0], inputs)
+        variants = [plain] + [
+            _widened(
+                relevance_ridge(inputs[:, own], target, blocks, times, persistence), own, inputs
+            )
+            for own in sets
             for persistence in _PERSISTENCES
         ]
-        variants = np.zeros((len(fits), blocks[-1] + 2, X.shape[1] + 1))
-        for variant, (index, lines) in zip(variants, fits, strict=True):
-            variant[:, [*sets[index], -1]] = lines
-        shares = _shares([rmse(y - held_out(along(lines, X), blocks)) for lines in variants])
-        self.shares_ = np.bincount([index for index, _ in fits], shares)
-        return np.tensordot(shares, variants, axes=1)
+        errors = [target - held_out(along(lines, inputs), blocks) for lines in variants]
+        lines = np.tensordot(_shares(errors, _SHARE_POWER), variants, axes=1)
+        residuals = target - along(lines, inputs)
+        corrections, left = self._correct(inputs, residuals, blocks, sets[:1] + sets[1:][-1:])
+
+        share, hedge = _shares([left, errors[0]], _HEDGE_POWER)
+        self.line_ = share * lines[-1] + hedge * plain[-1]
+        self.corrections_ = [(own, expansion.times(share)) for own, expansion in corrections]
+        self.held_out_ = self._in_target_unit(target - share * left - hedge * errors[0])
+        return self
 
     def _correct(
         self, X: Floats, residuals: Floats, blocks: Indices, sets: list[list[int]]
-    ) -> Floats:
-        """Fit the SVRs, and return the held-out errors that remain."""
+    ) -> tuple[list[tuple[list[int], Expansion]], Floats]:
+        """The SVRs that help, and the held-out errors that remain."""
         errors, size = held_out(residuals, blocks), rmse(residuals[-1])
         helpful = []
         # Below this, residuals are rounding errors and under the solver's tolerance.
@@ -102,13 +102,13 @@ class BlendedRegressor(StageRegressor):
             if rmse(errors - size * predicted) < rmse(errors):
                 helpful.append((columns, settings, size * predicted))
 
-        self.corrections_: list[tuple[list[int], Expansion]] = []
-        shares = _shares([rmse(errors - predicted) for _, _, predicted in helpful])
+        corrections = []
+        shares = _shares([errors - predicted for _, _, predicted in helpful], _SHARE_POWER)
         for share, (columns, settings, predicted) in zip(shares, helpful, strict=True):
             expansion = fit_expansion(X[:, columns], residuals[-1] / size, settings, self.max_rows)
-            self.corrections_.append((columns, expansion.times(share * size)))
+            corrections.append((columns, expansion.times(share * size)))
             errors = errors - share * predicted
-        return errors
+        return corrections, errors
 
     def _scaled_stages(self) -> list["Stage"]:
         weights = np.append(self.line_[:-1], np.ones(len(self.corrections_)))
@@ -117,6 +117,13 @@ class BlendedRegressor(StageRegressor):
         return [*kernels, self._output_stage(weights, bias)]
 
 
-def _shares(errors: list[float]) -> Floats:
-    shares = np.maximum(errors, 1e-12) ** _SHARE_POWER
+def _shares(errors: list[Floats], power: float) -> Floats:
+    shares = np.maximum([rmse(own) for own in errors], 1e-12) ** power
     return np.asarray(shares / shares.sum())
+
+
+def _widened(lines: Floats, columns: list[int], X: Floats) -> Floats:
+    """Lines on some of X's columns, as lines on all of them."""
+    wide = np.zeros((len(lines), X.shape[1] + 1))
+    wide[:, [*columns, -1]] = lines
+    return wide

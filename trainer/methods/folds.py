@@ -7,7 +7,7 @@ from streetnose.edge.linux.numpy_ops import Floats
 
 Indices = NDArray[np.intp]
 
-DEFAULT_FOLDS = 6
+DEFAULT_FOLDS = 5
 
 
 def time_blocks(rows: int, folds: int) -> Indices:

@@ -10,19 +10,24 @@ _START = "2024-05-01"
 
 
 def simulate_colocation(
-    days: float = 14, units: int = 1, seed: int = 0, period: float = 60.0
+    days: float = 14,
+    units: int = 1,
+    seed: int = 0,
+    period: float = 60.0,
+    heat_from_day: float | None = None,
 ) -> tuple[list[pd.DataFrame], pd.DataFrame]:
     """Return each unit's log and the reference, indexed by UTC time, a row every `period` seconds.
 
     A log has the working and auxiliary electrodes of an NO2 and an OX cell in millivolts,
     temperature and humidity. Units differ in gain, offset, cross-sensitivity, response to
-    temperature, slow response to humidity, drift and noise.
+    temperature, slow response to humidity, drift and noise. From `heat_from_day` on, the air
+    warms by 10 °C within a day or so, and dries.
     """
     air_seed, *unit_seeds = np.random.SeedSequence(seed).spawn(1 + units)
     hours = np.arange(round(days * 86400 / period)) * period / 3600
     times = pd.date_range(_START, periods=len(hours), freq=pd.Timedelta(seconds=period), tz="UTC")
     signals = _Signals(np.random.default_rng(air_seed), hours)
-    air = signals.air().set_axis(times.rename("time"))
+    air = signals.air(heat_from_day).set_axis(times.rename("time"))
     logs = [_unit(_Signals(np.random.default_rng(own), hours), air) for own in unit_seeds]
     noise = signals.random.normal(0, 0.3, (len(air), 2))
     return logs, air[["no2_ppb", "o3_ppb"]] + noise
@@ -46,10 +51,12 @@ class _Signals:
         pushes = self.random.normal(0, np.sqrt(1 - decay**2), len(self.hours))
         return self.lagged(lfilter([1], [1, -decay], pushes), hours / 20)
 
-    def air(self) -> pd.DataFrame:
+    def air(self, heat_from_day: float | None) -> pd.DataFrame:
         hour = self.hours % 24
         sun = np.cos(2 * np.pi * (hour - 14) / 24)
         temperature = 16 + (5 + self.wander(36)) * sun + 3 * self.wander(72) + 0.5 * self.wander(1)
+        if heat_from_day is not None:
+            temperature += self.lagged(10.0 * (self.hours > 24 * heat_from_day), 12)
         dryness = 0.55 * (temperature - 16) / 5 + 0.6 * self.wander(20) + 0.25 * self.wander(1.5)
         traffic = np.exp(-(((hour - 8) / 1.5) ** 2)) + 0.9 * np.exp(-(((hour - 18) / 2) ** 2))
         no2 = (9 + 14 * traffic) * np.exp(0.35 * self.wander(18) + 0.25 * self.wander(1))
