@@ -28,5 +28,6 @@ lint: install
 	$(BIN)/lint-imports
 
 bench: install
+	$(BIN)/python -m compileall -q build
 	$(BIN)/python benchmarks/accuracy.py
 	$(BIN)/python benchmarks/speed.py

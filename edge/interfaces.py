@@ -34,8 +34,8 @@ class Ops(Protocol):
     def product_with(self, matrix: Matrix, /) -> Callable[[Block], Block]:
         """A function for the dot product of each row with each row of the matrix."""
 
-    def distances_to(self, matrix: Matrix, /) -> Callable[[Block], Block]:
-        """A function for the squared distance from each row to each row of the matrix."""
+    def kernel_with(self, matrix: Matrix, gamma: float, /) -> Callable[[Block], Block]:
+        """A function for exp(-gamma * squared distance), from each row to each of the matrix's."""
 
     def each(self, function: Callable[..., Any], /, *blocks: Block) -> Block:
         """Apply a function cell by cell; a single row or column is repeated to fit.

@@ -30,9 +30,8 @@ def to_onnx(model: Model) -> ModelProto:
     for name, result in zip(OUTPUTS, results, strict=True):
         ops.reshape(result, [-1], name)
 
-    rows: list[int | str] = ["rows"]
-    input_shapes = ([*rows, len(model.channels)], rows, [engine.state_size])
-    output_shapes = (rows, rows, [engine.state_size])
+    output_shapes: list[list[int | str]] = [["rows"], ["rows"], [engine.state_size]]
+    input_shapes: list[list[int | str]] = [["rows", len(model.channels)], *output_shapes[1:]]
     graph = helper.make_graph(
         [helper.make_node(kind, ins, outs, **more) for kind, ins, outs, more in ops.nodes],
         model.value_name,

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 from onnx import GraphProto, TensorProto, ValueInfoProto, helper
 
-from streetnose.edge.linux.numpy_ops import distance_terms, from_matrix
+from streetnose.edge.linux.numpy_ops import from_matrix
 from streetnose.protocol.model import Matrix
 
 # Operator, inputs, outputs, attributes.
@@ -87,16 +87,15 @@ class OnnxOps:
         transposed = self.store(from_matrix(matrix).T)
         return lambda block: self.emit("MatMul", block, transposed)
 
-    def distances_to(self, matrix: Matrix) -> Callable[[Tensor], Tensor]:
-        terms = distance_terms(from_matrix(matrix))
+    def kernel_with(self, matrix: Matrix, gamma: float) -> Callable[[Tensor], Tensor]:
+        vectors = from_matrix(matrix)
         # Vectors kept in 32 bits stay so in the file; the runtime widens them when it loads.
-        stored = self.store(terms[:-2], matrix.values.typecode)
-        crossed = self.emit("Cast", stored, to=TensorProto.DOUBLE)
-        ones = np.ones((matrix.columns, 1))
-        return lambda block: (
-            self.emit("MatMul", block, crossed)
-            + self.emit("MatMul", block * block, ones)
-            + terms[-1:]
+        stored = self.store(vectors.T, matrix.values.typecode)
+        crossed = self.emit("Cast", stored, to=TensorProto.DOUBLE) * (2 * gamma)
+        own = np.full((matrix.columns, 1), -gamma)
+        theirs = -gamma * (vectors**2).sum(axis=1)
+        return lambda block: self.exp(
+            self.emit("MatMul", block, crossed) + self.emit("MatMul", block * block, own) + theirs
         )
 
     def each(self, function: Callable[..., Tensor], *blocks: Tensor) -> Tensor:

@@ -109,5 +109,5 @@ def _attach_arrays(chains: "dict[str, Any]", arrays: memoryview) -> None:
                     unclaimed -= size
                     if start < 0 or unclaimed < 0:
                         raise ValueError("an array lies outside the file")
-                    values = array(value["type"], bytes(arrays[start : start + size]))
+                    values: Any = array(value["type"], bytes(arrays[start : start + size]))
                     stage[key] = Matrix(rows, columns, values)

@@ -77,13 +77,13 @@ def run_demo(folder: Path, say: Callable[[str], None] = print) -> None:
     say("\n5. Run a node on emulated chips, and subscribe to it through a broker on loopback.")
     say("   It replays 8 hours at full speed; every 60th reading is shown.\n")
     (folder / "node.toml").write_text(_NODE_TOML)
-    truth = dict(zip(station.index.strftime("%Y-%m-%dT%H:%M:%SZ"), station["no2_ppb"], strict=True))
 
     def show(payload: bytes) -> None:
         reading = json.loads(payload)
+        truth = station["no2_ppb"][reading["time"]]
         say(
             f"  {reading['time']}  NO2 {reading['no2_ppb']:5.1f} ± {reading['no2_uncertainty']:.1f}"
-            f" ppb  {reading['no2_quality']:<10}  (reference {truth[reading['time']]:.1f})"
+            f" ppb  {reading['no2_quality']:<10}  (reference {truth:.1f})"
         )
 
     _watch_node(folder / "node.toml", show)
@@ -95,7 +95,7 @@ def _watch_node(path: Path, show: Callable[[bytes], None]) -> None:
     subscriber = Client(CallbackAPIVersion.VERSION2)
     subscriber.on_subscribe = lambda *_: arrivals.put(b"")
     subscriber.message_callback_add(
-        config.topics.readings, lambda _c, _d, m: arrivals.put(m.payload)
+        config.topics.readings, lambda _c, _d, m: arrivals.put(bytes(m.payload))
     )
     with embedded_broker() as port, ThreadPoolExecutor(1) as background:
         subscriber.connect(HOST, port)

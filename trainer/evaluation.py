@@ -62,7 +62,7 @@ def evaluate(
         )
 
     origin, length = model.header["origin"], pd.Timedelta(seconds=grid.seconds)
-    seen = (truth.index + length > pd.Timestamp(origin["from"])) & (
+    seen = (truth.index > pd.Timestamp(origin["from"]) - length) & (
         truth.index < pd.Timestamp(origin["until"])
     )
     if seen.any():

@@ -118,7 +118,7 @@ def _follow(runner: "Runner", channels: pd.DataFrame) -> Floats:
 
     def advance(block: Floats, elapsed: Floats) -> Floats:
         nonlocal state
-        block, state = runner.step(block, elapsed, state)
-        return block
+        result, state = runner.step(block, elapsed, state)
+        return np.asarray(result)
 
     return numpy_ops.in_chunks(advance, channels.to_numpy(), elapsed_column(channels.index))

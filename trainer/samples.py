@@ -93,7 +93,9 @@ def collect_samples(
     period = usual_step(channels.index)
     grid = Grid.between(channels.index, truth.index, interval)
 
-    sensors = [name for name in channels if name not in weather and not names.is_weather(name)]
+    sensors = [
+        name for name in channels.columns if name not in weather and not names.is_weather(name)
+    ]
     frozen = stuck(channels[sensors])
     if frozen.any():
         log.warning("left out %d rows in which every gas sensor is stuck", frozen.sum())

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
 from importlib.metadata import version
@@ -79,7 +80,7 @@ def train(
     )
 
     X, y = samples.X.to_numpy(), samples.y.to_numpy()
-    estimator = _fit(method, samples, list(range(X.shape[1])))
+    estimator, validation = _fit_and_validate(method, samples)
     header = {
         "target": described | {"spread": float(y.std())},
         "channels": [
@@ -87,7 +88,7 @@ def train(
             for name, rows in ((name, samples.rows[name]) for name in chosen)
         ],
         "period": samples.period,
-        "validation": _validate(method, estimator, samples),
+        "validation": validation,
         "origin": {
             "streetnose": version("streetnose"),
             "method": method,
@@ -117,15 +118,15 @@ def _fit(method: str, samples: Samples, columns: list[int]) -> StageRegressor:
     return BlendedRegressor(sets).fit(X, y, positions)
 
 
-def _validate(method: str, estimator: StageRegressor, samples: Samples) -> dict[str, Any]:
+def _fit_and_validate(method: str, samples: Samples) -> tuple[StageRegressor, dict[str, Any]]:
     y, features = samples.y.to_numpy(), samples.features
-    error = rmse(y - estimator.held_out_)
-    linear = _fit("linear", samples, features.sets["channels"]).held_out_
-    if features.weather:
-        without_gas = _fit(method, samples, features.weather).held_out_
-    else:
-        without_gas = LinearCalibration().fit(np.zeros((len(y), 1)), y).held_out_
-    return {
+    # The solver releases the interpreter's lock, so the two large fits overlap.
+    with ThreadPoolExecutor(1) as background:
+        weather_only = background.submit(_without_gas, method, samples)
+        estimator = _fit(method, samples, list(range(len(features.names))))
+        linear = _fit("linear", samples, features.sets["channels"]).held_out_
+    error, without_gas = rmse(y - estimator.held_out_), weather_only.result().held_out_
+    return estimator, {
         "interval": samples.grid.seconds,
         "intervals": len(y),
         "rmse": error,
@@ -136,11 +137,17 @@ def _validate(method: str, estimator: StageRegressor, samples: Samples) -> dict[
     }
 
 
+def _without_gas(method: str, samples: Samples) -> StageRegressor:
+    if samples.features.weather:
+        return _fit(method, samples, samples.features.weather)
+    return LinearCalibration().fit(np.zeros((len(samples.y), 1)), samples.y)
+
+
 def _describe_target(column: str, unit: str | None) -> dict[str, Any]:
     stated = names.unit_of(column)
     if stated and unit and stated != unit:
         raise StreetnoseError(
-            f"{column!r} is in {stated}, not {unit}; --target-unit names a unit and converts nothing"
+            f"{column!r} is in {stated}, not {unit}; --target-unit only names a unit"
         )
     name = names.gas_of(column) or _slug(names.quantity(column)) or "target"
     return {"name": name, "unit": stated or unit, "column": column}
@@ -152,7 +159,7 @@ def _slug(text: str) -> str:
 
 def _sealed(model: Model, samples: Samples) -> Model:
     """The model as its file gives it back: with check vectors and an id."""
-    # Far-apart rows played in quick succession, which stirs the memory more than real neighbours would.
+    # Far-apart rows in quick succession stir the memory more than real neighbours would.
     rows = samples.rows.to_numpy()[np.linspace(0, len(samples.rows) - 1, _CHECK_ROWS).astype(int)]
     elapsed = np.arange(_CHECK_ROWS)[:, None] * 1800.0
     engine = Engine(model, numpy_ops)

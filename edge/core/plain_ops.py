@@ -71,15 +71,15 @@ def product_with(matrix: "Matrix") -> "Callable[[Rows], Rows]":
     return _against_rows(matrix, dot)
 
 
-def distances_to(matrix: "Matrix") -> "Callable[[Rows], Rows]":
-    def squared_distance(row: list[float], vector: "Sequence[float]") -> float:
+def kernel_with(matrix: "Matrix", gamma: float) -> "Callable[[Rows], Rows]":
+    def gaussian(row: list[float], vector: "Sequence[float]") -> float:
         total = 0.0
         for x, v in zip(row, vector):
             x -= v
             total += x * x
-        return total
+        return exp(-gamma * total)
 
-    return _against_rows(matrix, squared_distance)
+    return _against_rows(matrix, gaussian)
 
 
 def _against_rows(matrix: "Matrix", measure: "Callable[..., float]") -> "Callable[[Rows], Rows]":

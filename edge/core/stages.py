@@ -125,15 +125,13 @@ class Rbf(Stage):
         super().__init__(ops, width + weights.rows)
         check_shape(vectors, weights.columns, len(check_columns(columns, width)))
         self._columns = None if columns == list(range(width)) else columns
-        self._slope = -float(gamma)
-        self._distances = ops.distances_to(vectors)
+        self._kernel = ops.kernel_with(vectors, float(gamma))
         self._product = ops.product_with(weights)
 
     def apply(self, block: "Block") -> "Block":
         ops = self.ops
         inputs = block if self._columns is None else ops.take(block, self._columns)
-        kernel = ops.each(lambda d: ops.exp(d * self._slope), self._distances(inputs))
-        return ops.join([block, self._product(kernel)])
+        return ops.join([block, self._product(self._kernel(inputs))])
 
 
 class Length(Stage):

@@ -12,7 +12,7 @@ _MULTIPLEXER = ((0, 1), (0, 3), (1, 3), (2, 3), (0, None), (1, None), (2, None),
 
 
 class EmulatedAds1115:
-    """`volts(pin)` gives an input's voltage. While that is NaN, a conversion is not acknowledged."""
+    """`volts(pin)` gives an input's voltage. While it is NaN, no conversion is acknowledged."""
 
     def __init__(self, volts: Callable[[int], float]) -> None:
         self._volts = volts

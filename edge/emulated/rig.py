@@ -45,7 +45,7 @@ class ReplayClock:
 
 
 class Rig:
-    """Each chip input is given what its channel's scale and offset turn back into the log's value."""
+    """Each input gets what its channel's scale and offset turn back into the log's value."""
 
     def __init__(
         self, emulation: Emulation, channels: list[Channel], stop: threading.Event

@@ -2,7 +2,6 @@
 
 from array import array
 from collections.abc import Callable, Sequence
-from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,7 +11,7 @@ from streetnose.protocol.model import Matrix
 Floats = NDArray[np.float64]
 
 # Enough rows to hide Python's overhead, and few enough that a block of kernel values stays small.
-CHUNK_ROWS = 2048
+CHUNK_ROWS = 1024
 
 exp = np.exp
 sqrt = np.sqrt
@@ -59,7 +58,8 @@ def previous(block: Floats, first: Floats) -> Floats:
 
 
 def row_sums(block: Floats) -> Floats:
-    return block.sum(axis=1, keepdims=True)
+    sums: Floats = block.sum(axis=1, keepdims=True)
+    return sums
 
 
 def each(function: Callable[..., Floats], *blocks: Floats) -> Floats:
@@ -83,14 +83,21 @@ def product_with(matrix: Matrix) -> Callable[[Floats], Floats]:
     return lambda block: block @ transposed
 
 
-def distances_to(matrix: Matrix) -> Callable[[Floats], Floats]:
-    return partial(distances_by, distance_terms(from_matrix(matrix)))
+def kernel_with(matrix: Matrix, gamma: float) -> Callable[[Floats], Floats]:
+    return gaussian_to(from_matrix(matrix), gamma)
 
 
-def distances_by(terms: Floats, block: Floats) -> Floats:
-    return join([block, row_sums(block * block), np.ones((len(block), 1))]) @ terms
+def gaussian_to(vectors: Floats, gamma: float) -> Callable[[Floats], Floats]:
+    exponents_of = distances_to(vectors, -gamma)
+
+    def kernel(block: Floats) -> Floats:
+        exponents = exponents_of(block)
+        return np.exp(exponents, out=exponents)
+
+    return kernel
 
 
-def distance_terms(vectors: Floats) -> Floats:
-    """The matrix that takes [x, |x|², 1] to |x - vector|² for each vector, in one product."""
-    return np.vstack([-2 * vectors.T, np.ones(len(vectors)), (vectors * vectors).sum(axis=1)])
+def distances_to(vectors: Floats, factor: float = 1.0) -> Callable[[Floats], Floats]:
+    """factor * |x - vector|² for each row and vector, as one product with [x, |x|², 1]."""
+    terms = factor * np.vstack([-2 * vectors.T, np.ones(len(vectors)), (vectors**2).sum(axis=1)])
+    return lambda block: join([block, row_sums(block * block), np.ones((len(block), 1))]) @ terms

@@ -1,5 +1,7 @@
 """The `streetnose` command. It only parses, calls and prints."""
 
+import atexit
+import gc
 import logging
 import sys
 
@@ -8,6 +10,9 @@ from streetnose.protocol.errors import StreetnoseError
 
 
 def main() -> None:
+    # Searching the libraries' objects for garbage, as they load and at exit, slows short runs.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     notes = logging.getLogger("streetnose.trainer")
     notes.addHandler(logging.StreamHandler())
     notes.setLevel(logging.INFO)

@@ -95,7 +95,9 @@ def _read_one(source: Source, options: TimeOptions) -> Stream:
     numbers = table.drop(columns=time_columns).select_dtypes("number").astype(float)
     numbers = numbers.set_axis(times)[times.notna()].apply(blank_non_values)
     if times.hasnans:
-        log.warning("%s: left out %d rows that have no readable time", name, times.isna().sum())
+        log.warning(
+            "%s: left out %d rows that have no readable time", name, len(times) - len(numbers)
+        )
     if not zoned:
         log.info("%s: times name no zone and are taken as UTC; --timezone changes that", name)
     return Stream(name, numbers, zoned)

@@ -95,7 +95,7 @@ class BlendedRegressor(StageRegressor):
         # Below this, residuals are rounding errors and under the solver's tolerance.
         for columns in sets if size > 1e-6 else []:
             start, low, high = (
-                Settings(2.0**c, 2.0**g / len(columns), 0.25)
+                Settings(2.0**c, 2.0**g / len(columns), 0.25, fading=True)
                 for c, g in ((1, -2), (-2, -4), (4, 1))
             )
             settings, predicted = tune(X[:, columns], residuals / size, blocks, start, low, high)

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from sklearn import config_context
 from sklearn.svm import SVR
 
-from streetnose.edge.linux import numpy_ops
-from streetnose.edge.linux.numpy_ops import Floats, to_matrix
+from streetnose.edge.linux.numpy_ops import Floats, distances_to, gaussian_to, to_matrix
 from streetnose.trainer.methods.folds import Indices, rmse
 from streetnose.trainer.methods.pattern_search import Point, pattern_search
 
@@ -20,12 +19,16 @@ if TYPE_CHECKING:
 # The solver's time grows faster than the square of the rows, and the best settings hardly move.
 MAX_TUNING_ROWS = 720
 
+# The support vectors' rows, their weights, and the bias.
+Solution = tuple[Indices, Floats, float]
+
 
 @dataclass(frozen=True)
 class Settings:
     C: float
     gamma: float
     epsilon: float
+    fading: bool = False  # whether the function must go to zero far from the data
 
 
 @dataclass(frozen=True)
@@ -55,15 +58,10 @@ def fit_expansion(X: Floats, y: Floats, settings: Settings, max_rows: int) -> Ex
     rows = _at_most(len(X), max_rows)
     # Rounded before the fit, so that the model stores its vectors in 32 bits and loses nothing.
     inputs = X[rows].astype(np.float32).astype(np.float64)
-    if len(rows) <= 4 * MAX_TUNING_ROWS:
-        machine = _solve(np.exp(-settings.gamma * _distances(inputs, inputs)), y[rows], settings)
-    else:
-        machine = SVR(C=settings.C, gamma=settings.gamma, epsilon=settings.epsilon)
-        machine.fit(inputs, y[rows])
-    # With every row inside the tube there are no support vectors, and a stage needs one.
-    support = machine.support_ if len(machine.support_) else [0]
-    weights = machine.dual_coef_[0] if len(machine.support_) else np.zeros(1)
-    return Expansion(settings.gamma, inputs[support], weights, float(machine.intercept_[0]))
+    support, weights, bias = _solve(gaussian_to(inputs, settings.gamma)(inputs), y[rows], settings)
+    if not len(support):  # every row is inside the tube, but a stage needs a vector
+        return Expansion(settings.gamma, inputs[:1], np.zeros(1), bias)
+    return Expansion(settings.gamma, inputs[support], weights, bias)
 
 
 def tune(
@@ -76,49 +74,57 @@ def tune(
     """
     rows = _at_most(len(X), MAX_TUNING_ROWS)
     sample, sample_blocks, sample_targets = X[rows], blocks[rows], targets[:, rows]
-    distances = _distances(sample, sample)
-    splits = {
-        fold: (np.flatnonzero(sample_blocks != fold), np.flatnonzero(sample_blocks == fold))
-        for fold in range(blocks[-1] + 1)
-    }
+    distances = distances_to(sample)(sample)
+
+    def settings_at(point: Point) -> Settings:
+        C, gamma, epsilon = (2.0**power for power in point)
+        return replace(start, C=C, gamma=gamma, epsilon=epsilon)
 
     @lru_cache(maxsize=3)
     def kernel(gamma: float) -> Floats:
         return np.exp(-gamma * distances)
 
     @cache
-    def fold_fits(point: Point) -> list[tuple[Indices, Floats, float]]:
-        settings, fits = _settings(point), []
-        for fold, (seen, _) in splits.items():
+    def solutions(point: Point) -> list[Solution]:
+        settings, found = settings_at(point), []
+        for fold, target in enumerate(sample_targets):
+            seen = np.flatnonzero(sample_blocks != fold)
             own = kernel(settings.gamma).take(seen, axis=0).take(seen, axis=1)
-            machine = _solve(own, sample_targets[fold, seen], settings)
-            fits.append((seen[machine.support_], machine.dual_coef_[0], machine.intercept_[0]))
-        return fits
+            support, weights, bias = _solve(own, target[seen], settings)
+            found.append((seen[support], weights, bias))
+        return found
 
     def cost(point: Point) -> float:
-        values, errors = kernel(_settings(point).gamma), []
-        for (fold, (_, unseen)), fit in zip(splits.items(), fold_fits(point), strict=True):
-            support, weights, bias = fit
+        values, errors = kernel(settings_at(point).gamma), []
+        for fold, (support, weights, bias) in enumerate(solutions(point)):
+            unseen = sample_blocks == fold
             errors.append(
                 values[unseen][:, support] @ weights + bias - sample_targets[fold, unseen]
             )
         return rmse(np.concatenate(errors))
 
     best = pattern_search(cost, _point(start), list(zip(_point(low), _point(high), strict=True)))
-    settings, predicted = _settings(best), np.empty(len(X))
-    for fold, (support, weights, bias) in enumerate(fold_fits(best)):
-        to_support = _distances(X[blocks == fold], sample[support])
-        predicted[blocks == fold] = np.exp(-settings.gamma * to_support) @ weights + bias
+    settings, predicted = settings_at(best), np.empty(len(X))
+    for fold, (support, weights, bias) in enumerate(solutions(best)):
+        unseen = blocks == fold
+        predicted[unseen] = gaussian_to(sample[support], settings.gamma)(X[unseen]) @ weights + bias
     return settings, predicted
 
 
-def _solve(kernel: Floats, y: Floats, settings: Settings) -> Any:
+def _solve(kernel: Floats, y: Floats, settings: Settings) -> Solution:
+    rows, importance = len(y), None
+    if settings.fading:
+        # The solver always fits a bias. One more row, infinitely far from all others and worth
+        # as much as all of them together, holds that bias inside the tube around zero.
+        kernel, y = np.pad(kernel, (0, 1)), np.append(y, 0.0)
+        importance = np.append(np.ones(rows), rows)
+    # Solving far more finely than the tube is wide only costs time.
+    tolerance = max(1e-3, settings.epsilon / 10)
+    machine = SVR(kernel="precomputed", C=settings.C, epsilon=settings.epsilon, tol=tolerance)
     with config_context(assume_finite=True, skip_parameter_validation=True):
-        return SVR(kernel="precomputed", C=settings.C, epsilon=settings.epsilon).fit(kernel, y)
-
-
-def _distances(X: Floats, vectors: Floats) -> Floats:
-    return numpy_ops.distances_by(numpy_ops.distance_terms(vectors), X)
+        machine.fit(kernel, y, importance)
+    real = machine.support_ < rows
+    return machine.support_[real], machine.dual_coef_[0, real], float(machine.intercept_[0])
 
 
 def _at_most(rows: int, limit: int) -> Indices:
@@ -128,7 +134,3 @@ def _at_most(rows: int, limit: int) -> Indices:
 
 def _point(settings: Settings) -> Point:
     return tuple(np.log2([settings.C, settings.gamma, max(settings.epsilon, 1e-300)]).tolist())
-
-
-def _settings(point: Point) -> Settings:
-    return Settings(*(2.0**power for power in point))

@@ -29,7 +29,7 @@ class PatternSearchSVR(StageRegressor):
         delta: float | None = None,
         epsilon: float | None = None,
         folds: int = DEFAULT_FOLDS,
-        max_rows: int = 10_000,
+        max_rows: int = 5_000,
     ) -> None:
         self.C = C
         self.delta = delta

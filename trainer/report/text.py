@@ -42,7 +42,7 @@ def model_text(model: Summary) -> str:
             f"Trained by streetnose {origin['streetnose']} on {origin['log']}, against "
             f"{model['target']['column']} in {origin['reference']}",
             "",
-            f"Channels, sampled every {format_duration(model['period'])}, and their training range:",
+            f"Channels, sampled every {format_duration(model['period'])}, and their ranges:",
             *_table(*channels),
             "",
             f"Stages, with {model['support_vectors']} support vectors:",

@@ -56,7 +56,7 @@ class _Signals:
         sun = np.cos(2 * np.pi * (hour - 14) / 24)
         temperature = 16 + (5 + self.wander(36)) * sun + 3 * self.wander(72) + 0.5 * self.wander(1)
         if heat_from_day is not None:
-            temperature += self.lagged(10.0 * (self.hours > 24 * heat_from_day), 12)
+            temperature += self.lagged(np.where(self.hours > 24 * heat_from_day, 10.0, 0.0), 12)
         dryness = 0.55 * (temperature - 16) / 5 + 0.6 * self.wander(20) + 0.25 * self.wander(1.5)
         traffic = np.exp(-(((hour - 8) / 1.5) ** 2)) + 0.9 * np.exp(-(((hour - 18) / 2) ** 2))
         no2 = (9 + 14 * traffic) * np.exp(0.35 * self.wander(18) + 0.25 * self.wander(1))
