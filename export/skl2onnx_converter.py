@@ -3,10 +3,15 @@
 from typing import Any
 
 from onnx import TensorProto, helper
+from skl2onnx import update_registered_converter
 from skl2onnx.common.data_types import DoubleTensorType, FloatTensorType
 
 from streetnose.edge.core.engine import Chain
 from streetnose.export.onnx_ops import OnnxOps, Tensor
+
+
+def register(kind: type) -> None:
+    update_registered_converter(kind, f"Streetnose{kind.__name__}", declare_shape, convert)
 
 
 def declare_shape(operator: Any) -> None:

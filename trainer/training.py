@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
 from importlib.metadata import version
@@ -80,7 +79,7 @@ def train(
     )
 
     X, y = samples.X.to_numpy(), samples.y.to_numpy()
-    estimator, validation = _fit_and_validate(method, samples)
+    estimator = _fit(method, samples, list(range(X.shape[1])))
     header = {
         "target": described | {"spread": float(y.std())},
         "channels": [
@@ -88,7 +87,7 @@ def train(
             for name, rows in ((name, samples.rows[name]) for name in chosen)
         ],
         "period": samples.period,
-        "validation": validation,
+        "validation": _validate(method, estimator, samples),
         "origin": {
             "streetnose": version("streetnose"),
             "method": method,
@@ -118,15 +117,15 @@ def _fit(method: str, samples: Samples, columns: list[int]) -> StageRegressor:
     return BlendedRegressor(sets).fit(X, y, positions)
 
 
-def _fit_and_validate(method: str, samples: Samples) -> tuple[StageRegressor, dict[str, Any]]:
+def _validate(method: str, estimator: StageRegressor, samples: Samples) -> dict[str, Any]:
     y, features = samples.y.to_numpy(), samples.features
-    # The solver releases the interpreter's lock, so the two large fits overlap.
-    with ThreadPoolExecutor(1) as background:
-        weather_only = background.submit(_without_gas, method, samples)
-        estimator = _fit(method, samples, list(range(len(features.names))))
-        linear = _fit("linear", samples, features.sets["channels"]).held_out_
-    error, without_gas = rmse(y - estimator.held_out_), weather_only.result().held_out_
-    return estimator, {
+    error = rmse(y - estimator.held_out_)
+    linear = _fit("linear", samples, features.sets["channels"]).held_out_
+    if features.weather:
+        without_gas = _fit(method, samples, features.weather).held_out_
+    else:
+        without_gas = LinearCalibration().fit(np.zeros((len(y), 1)), y).held_out_
+    return {
         "interval": samples.grid.seconds,
         "intervals": len(y),
         "rmse": error,
@@ -135,12 +134,6 @@ def _fit_and_validate(method: str, samples: Samples) -> tuple[StageRegressor, di
         "has_weather": bool(features.weather),
         "gas_sensors_help": error < (1 - _MIN_GAS_GAIN) * rmse(y - without_gas),
     }
-
-
-def _without_gas(method: str, samples: Samples) -> StageRegressor:
-    if samples.features.weather:
-        return _fit(method, samples, samples.features.weather)
-    return LinearCalibration().fit(np.zeros((len(samples.y), 1)), samples.y)
 
 
 def _describe_target(column: str, unit: str | None) -> dict[str, Any]:

@@ -22,7 +22,8 @@ where = np.where
 def to_matrix(values: ArrayLike) -> Matrix:
     """A stage parameter, in 32 bits if that loses nothing."""
     wide = np.atleast_2d(np.asarray(values, dtype=np.float64))
-    narrow = wide.astype(np.float32)
+    with np.errstate(over="ignore"):
+        narrow = wide.astype(np.float32)
     stored = narrow if np.array_equal(narrow, wide) else wide
     return Matrix(len(wide), wide.shape[1], array(stored.dtype.char, stored.tobytes()))
 

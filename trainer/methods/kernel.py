@@ -1,5 +1,6 @@
 """Fit and tune an epsilon-SVR with a Gaussian kernel, over one shared distance matrix."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from sklearn import config_context
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVR
 
 from streetnose.edge.linux.numpy_ops import Floats, distances_to, gaussian_to, to_matrix
@@ -18,6 +20,9 @@ if TYPE_CHECKING:
 
 # The solver's time grows faster than the square of the rows, and the best settings hardly move.
 MAX_TUNING_ROWS = 720
+# Solver steps for each row. A large C can need thousands for next to no gain. Cut short, such a
+# setting scores badly, and the search turns away from it.
+_TUNING_STEPS, _FINAL_STEPS = 20, 2000
 
 # The support vectors' rows, their weights, and the bias.
 Solution = tuple[Indices, Floats, float]
@@ -58,7 +63,8 @@ def fit_expansion(X: Floats, y: Floats, settings: Settings, max_rows: int) -> Ex
     rows = _at_most(len(X), max_rows)
     # Rounded before the fit, so that the model stores its vectors in 32 bits and loses nothing.
     inputs = X[rows].astype(np.float32).astype(np.float64)
-    support, weights, bias = _solve(gaussian_to(inputs, settings.gamma)(inputs), y[rows], settings)
+    kernel = gaussian_to(inputs, settings.gamma)(inputs)
+    support, weights, bias = _solve(kernel, y[rows], settings, _FINAL_STEPS)
     if not len(support):  # every row is inside the tube, but a stage needs a vector
         return Expansion(settings.gamma, inputs[:1], np.zeros(1), bias)
     return Expansion(settings.gamma, inputs[support], weights, bias)
@@ -90,7 +96,7 @@ def tune(
         for fold, target in enumerate(sample_targets):
             seen = np.flatnonzero(sample_blocks != fold)
             own = kernel(settings.gamma).take(seen, axis=0).take(seen, axis=1)
-            support, weights, bias = _solve(own, target[seen], settings)
+            support, weights, bias = _solve(own, target[seen], settings, _TUNING_STEPS)
             found.append((seen[support], weights, bias))
         return found
 
@@ -111,7 +117,7 @@ def tune(
     return settings, predicted
 
 
-def _solve(kernel: Floats, y: Floats, settings: Settings) -> Solution:
+def _solve(kernel: Floats, y: Floats, settings: Settings, steps: int) -> Solution:
     rows, importance = len(y), None
     if settings.fading:
         # The solver always fits a bias. One more row, infinitely far from all others and worth
@@ -120,8 +126,15 @@ def _solve(kernel: Floats, y: Floats, settings: Settings) -> Solution:
         importance = np.append(np.ones(rows), rows)
     # Solving far more finely than the tube is wide only costs time.
     tolerance = max(1e-3, settings.epsilon / 10)
-    machine = SVR(kernel="precomputed", C=settings.C, epsilon=settings.epsilon, tol=tolerance)
-    with config_context(assume_finite=True, skip_parameter_validation=True):
+    machine = SVR(
+        kernel="precomputed",
+        C=settings.C,
+        epsilon=settings.epsilon,
+        tol=tolerance,
+        max_iter=steps * rows,
+    )
+    quiet = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
+    with quiet, config_context(assume_finite=True, skip_parameter_validation=True):
         machine.fit(kernel, y, importance)
     real = machine.support_ < rows
     return machine.support_[real], machine.dual_coef_[0, real], float(machine.intercept_[0])

@@ -1,0 +1,60 @@
+import os
+from pathlib import Path
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import pytest
+from hypothesis import settings
+
+from streetnose import trainer
+from streetnose.trainer.simulate import simulate_colocation
+
+from support import SPLIT, Mosquitto, save_csv
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("quick")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("STREETNOSE_NO_SKIP"):
+        report.outcome, report.longrepr = "failed", f"no test may skip: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = Path(os.environ.get("STREETNOSE_DATA", ""))
+    if not (folder / "ispra").is_dir():
+        pytest.skip("the real data is absent: set STREETNOSE_DATA")
+    return folder.resolve()
+
+
+@pytest.fixture(scope="session")
+def simulated():
+    (log,), reference = simulate_colocation(days=8, seed=1)
+    return log, reference
+
+
+@pytest.fixture(scope="session")
+def training(simulated):
+    log, reference = simulated
+    return trainer.train(log, "no2", reference, until=SPLIT)
+
+
+@pytest.fixture(scope="session")
+def files(simulated, training, tmp_path_factory):
+    """A folder with log.csv, reference.csv, no2.snm and no2.onnx. Tests leave it unchanged."""
+    folder = tmp_path_factory.mktemp("files")
+    save_csv(simulated[0], folder / "log.csv")
+    save_csv(simulated[1], folder / "reference.csv")
+    trainer.save_model(training.model, folder / "no2.snm")
+    trainer.save_onnx(training.model, folder / "no2.onnx")
+    return folder
+
+
+@pytest.fixture
+def broker(tmp_path):
+    with Mosquitto(tmp_path) as running:
+        yield running

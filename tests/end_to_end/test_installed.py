@@ -1,0 +1,46 @@
+"""The package as users get it, away from the checkout. Both sources hold the last commit."""
+
+import sys
+
+import pytest
+
+from support import ROOT, node_toml, run
+
+pytestmark = pytest.mark.installs
+
+
+@pytest.fixture(scope="module", params=["wheel", "git"])
+def source(request, tmp_path_factory):
+    if request.param == "git":
+        return f"git+{ROOT.as_uri()}"
+    folder = tmp_path_factory.mktemp("wheel")
+    run("git", "clone", ROOT, folder)
+    run(sys.executable, "-m", "build", folder)
+    return next(folder.glob("dist/*.whl")).as_uri()
+
+
+def install(folder, extra, source):
+    run(sys.executable, "-m", "venv", folder / "venv")
+    run(folder / "venv/bin/pip", "install", "--no-compile", f"streetnose[{extra}] @ {source}")
+    return folder / "venv/bin"
+
+
+def test_host_runs_the_demo(source, tmp_path):
+    commands = install(tmp_path, "host", source)
+    assert run(commands / "streetnose", "demo", cwd=tmp_path).stdout.count("NO2") == 9
+
+
+def test_pi_runs_an_emulated_node_and_names_what_it_lacks(source, files, broker, tmp_path):
+    commands = install(tmp_path, "pi", source)
+    node, take = (
+        (commands / "streetnose-node", "run", "--readings", 5),
+        broker.subscribe("readings"),
+    )
+    node_toml(tmp_path, files / "no2.snm", files / "log.csv", broker.port)
+    run(*node, cwd=tmp_path)
+    assert all(reading["no2_ppb"] is not None for reading in take(5))
+
+    node_toml(tmp_path, files / "no2.onnx", files / "log.csv", broker.port)
+    assert "[onnx] extra" in run(*node, cwd=tmp_path, fails=True).stderr
+    assert "[host] extra" in run(commands / "streetnose", "demo", fails=True).stderr
+    assert "No module" in run(commands / "python", "-m", "edge", cwd=tmp_path, fails=True).stderr

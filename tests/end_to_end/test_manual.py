@@ -1,0 +1,50 @@
+"""The manual's examples, run as they are written."""
+
+import re
+import shutil
+
+import pytest
+
+from streetnose.edge.linux.config import read_config
+
+from support import BIN, ROOT, micropython, program, run
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    """The folder that the README's walk-through leaves."""
+    folder = tmp_path_factory.mktemp("readme")
+    (folder / ".venv").symlink_to(BIN.parent)
+    run("bash", "-ec", blocks("README.md", "sh")[1], cwd=folder)
+    return folder / "demo"
+
+
+def test_the_readmes_node(demo, broker, tmp_path):
+    folder = shutil.copytree(demo, tmp_path / "demo")
+    config = folder / "node.toml"
+    config.write_text(config.read_text().replace("1883", str(broker.port)))
+    subscriber = f"{program('mosquitto_sub')} -h 127.0.0.1 -p {broker.port} -W 60"
+    script = blocks("README.md", "sh")[2].replace("mosquitto_sub", subscriber)
+    shown = run("/bin/bash", "-ec", script + "wait", cwd=folder, env={"PATH": str(BIN)}).stdout
+    assert shown.count('"no2_ppb"') == 5
+
+
+def test_the_python_page(demo):
+    script = "\n".join(blocks("docs/python.md", "python")) + "print(graph.graph.input[0].name)"
+    assert run(BIN / "python", "-c", script, cwd=demo).stdout.endswith("X\n")
+
+
+def test_the_onnx_and_micropython_examples_agree(demo):
+    with_onnx, portable = blocks("docs/model-files.md", "python")
+    expected = run(BIN / "python", "-c", with_onnx + "print(prediction[0])", cwd=demo).stdout
+    found = micropython("-c", portable.replace("no2.snm", str(demo / "no2.snm"))).split()[0]
+    assert float(found) == pytest.approx(float(expected))
+
+
+def test_the_configuration_example(tmp_path):
+    (tmp_path / "node.toml").write_text(blocks("docs/node.md", "toml")[0])
+    assert len(read_config(tmp_path / "node.toml").channels) == 4

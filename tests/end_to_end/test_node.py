@@ -1,0 +1,176 @@
+"""A real node process, with emulated chips, and a real mosquitto."""
+
+import json
+import shutil
+import signal
+import subprocess
+import time
+from contextlib import contextmanager
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from streetnose import trainer
+
+from support import BIN, PATIENCE, ROOT, SPLIT, Mosquitto, node_toml, program, run, save_csv
+
+NODE = (BIN / "streetnose-node", "run", "--config")
+
+
+@contextmanager
+def running(config):
+    with subprocess.Popen([*NODE, config], stderr=subprocess.PIPE, text=True) as node:
+        try:
+            yield node
+        finally:
+            node.kill()
+
+
+@pytest.fixture
+def configure(files, broker, tmp_path):
+    def write(model=files / "no2.snm", log=files / "log.csv", **settings):
+        return node_toml(tmp_path, model, log, broker.port, **settings)
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("model", "top"), [("no2.snm", ""), ("no2.snm", 'engine = "onnx"'), ("no2.onnx", "")]
+)
+def test_the_node_publishes_what_predict_prints(
+    configure, broker, files, simulated, training, tmp_path, model, top
+):
+    log = simulated[0][:300].copy()
+    log.iloc[20, 0], log.iloc[270, 1] = np.nan, 900
+    holed = save_csv(log.drop(log.index[30:33]), tmp_path / "log.csv")
+    take = broker.subscribe("readings")
+    run(*NODE, configure(files / model, holed, top=top))
+
+    readings = pd.DataFrame(take(300))
+    assert readings["seq"].tolist() == list(range(1, 301))
+    assert pd.to_datetime(readings["time"]).tolist() == log.index.tolist()
+    assert set(readings["no2_model"]) == {training.model.id}
+    log.iloc[30:33], log.iloc[270, 1] = np.nan, 456
+    np.testing.assert_allclose(readings[list(log)], log, atol=0.01)
+
+    expected = trainer.predict(training.model, readings[["time", *log]])
+    np.testing.assert_allclose(readings["no2_ppb"], expected["no2_ppb"], atol=1e-3)
+    np.testing.assert_allclose(readings["no2_uncertainty"], expected["uncertainty"], rtol=1e-3)
+    qualities = expected["quality"].tolist()
+    qualities[270] += "+saturated"
+    assert readings["no2_quality"].tolist() == qualities
+
+    assert broker.subscribe("state")(1)[0]["seq"] == 300
+    assert broker.subscribe("health")(1)[0]["no2_model"] == training.model.id
+    assert broker.subscribe("status")(1) == ["offline"]
+
+
+def test_samples_are_averaged_over_the_period(configure, broker, simulated):
+    take = broker.subscribe("readings")
+    config = configure(top='period = "10m"', emulate=f"speed = 1e6\nfrom = {SPLIT}")
+    run(*NODE, config, "--readings", 3)
+    expected = simulated[0][SPLIT:].resample("10min").mean()[:3]
+    np.testing.assert_allclose(pd.DataFrame(take(3))[list(expected)], expected, atol=0.01)
+
+
+def test_the_node_imports_neither_numpy_nor_onnxruntime(configure):
+    done = run(BIN / "python", "-X", "importtime", *NODE, configure(), "--readings", 2)
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert {"adafruit_sht4x", "adafruit_ads1x15", "paho"} < imported
+    assert not {"numpy", "onnxruntime"} & imported
+
+
+@pytest.mark.parametrize(("ending", "code"), [(signal.SIGTERM, 0), (signal.SIGKILL, -9)])
+def test_status_follows_the_node(configure, broker, ending, code):
+    status, readings = broker.subscribe("status"), broker.subscribe("readings")
+    with running(configure(emulate="speed = 1")) as node:
+        assert status(1) == ["online"]
+        assert readings(1)[0]["seq"] == 1
+        node.send_signal(ending)
+        assert node.wait(PATIENCE) == code
+    assert status(1) == ["offline"]
+
+
+def test_no_reading_is_lost_across_a_broker_restart(files, tmp_path):
+    settings = f"allow_anonymous true\npersistence true\npersistence_location {tmp_path}/"
+    with Mosquitto(tmp_path, settings) as broker:
+        reader = [
+            program("mosquitto_sub"),
+            "-h",
+            "127.0.0.1",
+            "-p",
+            broker.port,
+            "-c",
+            "-i",
+            "keen",
+        ]
+        reader += ["-q", 1, "-t", "streetnose/kerb/readings"]
+        run(*reader, "-E")
+        log = tmp_path / "log.csv"
+        log.write_text("".join((files / "log.csv").read_text().splitlines(keepends=True)[:201]))
+        early = broker.subscribe("readings")
+        with running(node_toml(tmp_path, files / "no2.snm", log, broker.port)) as node:
+            early(20)
+            broker.stop()
+            time.sleep(0.5)
+            broker.start()
+            assert node.wait(PATIENCE) == 0
+            assert "connection was lost" in node.stderr.read()
+        # A reading may arrive twice, so read on until the last has come.
+        with subprocess.Popen(
+            [*map(str, reader), "-W", str(PATIENCE)], stdout=subprocess.PIPE
+        ) as sub:
+            numbers = set()
+            for line in sub.stdout:
+                numbers.add(json.loads(line)["seq"])
+                if len(numbers) == 200:
+                    sub.terminate()
+        assert numbers == set(range(1, 201))
+
+
+def test_tls_is_verified_and_a_password_is_used(files, tmp_path):
+    request = "req -x509 -newkey ed25519 -nodes -keyout key.pem -out ca.pem -days 2 -subj /CN=test"
+    run(
+        program("openssl"), *request.split(), "-addext", "subjectAltName=IP:127.0.0.1", cwd=tmp_path
+    )
+    run(program("mosquitto_passwd"), "-c", "-b", "users", "kerb", "hunter2", cwd=tmp_path)
+    settings = (
+        f"certfile {tmp_path}/ca.pem\nkeyfile {tmp_path}/key.pem\npassword_file {tmp_path}/users"
+    )
+    with Mosquitto(tmp_path, settings) as broker:
+        for mqtt, outcome in [
+            ('username = "kerb"\npassword = "hunter2"\nca_file = "ca.pem"', "published 1"),
+            ('username = "kerb"\npassword = "hunter3"\nca_file = "ca.pem"', "refused"),
+            ('username = "kerb"\npassword = "hunter2"', "certificate verify failed"),
+        ]:
+            sources = (files / "no2.snm", files / "log.csv")
+            config = node_toml(tmp_path, *sources, broker.port, mqtt=mqtt, scheme="mqtts")
+            said = run(*NODE, config, "--readings", 1, fails="published" not in outcome).stderr
+            assert outcome in said
+            assert "hunter" not in said
+
+
+def test_mistakes_stop_the_node_with_their_cause(configure, files, tmp_path):
+    def complaint(config):
+        return run(*NODE, config, fails=True).stderr
+
+    assert "did you mean `period`" in complaint(configure(top='peroid = "1m"'))
+    config = configure()
+    config.write_text(config.read_text().replace("ox_we_mv", "ozone"))
+    assert "this node lacks: ox_we_mv" in complaint(config)
+    (tmp_path / "cut.onnx").write_bytes((files / "no2.onnx").read_bytes()[:999])
+    assert "truncated or damaged" in complaint(configure(tmp_path / "cut.onnx"))
+    shutil.copy(ROOT / "tests/released/1/no2.snm", tmp_path)
+    shutil.copy(files / "no2.onnx", tmp_path)
+    assert "holds another model" in complaint(configure("no2.snm", top='engine = "onnx"'))
+
+
+def test_the_first_releases_configuration_still_runs(broker, tmp_path):
+    folder = shutil.copytree(ROOT / "tests/released/1", tmp_path / "node")
+    config = folder / "node.toml"
+    config.write_text(config.read_text().replace("1883", str(broker.port)))
+    take = broker.subscribe("readings")
+    run(*NODE, config)
+    expected = pd.read_csv(folder / "predictions.csv")["no2_ppb"]
+    np.testing.assert_allclose([r["no2_ppb"] for r in take(len(expected))], expected, atol=0.2)

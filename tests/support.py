@@ -1,0 +1,129 @@
+"""Real programs around the tests, and small helpers."""
+
+import getpass
+import json
+import os
+import queue
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from paho.mqtt.client import CallbackAPIVersion, Client
+
+import streetnose.protocol
+from streetnose.trainer.data.write import write_csv
+from streetnose.trainer.simulate.broker import HOST, free_port
+
+ROOT = Path(__file__).parent.parent
+BIN = Path(sys.executable).parent
+SPLIT = "2024-05-07"
+PATIENCE = 60  # seconds after which a wait has failed
+ELECTRODES = ["no2_we_mv", "no2_aux_mv", "ox_we_mv", "ox_aux_mv"]
+
+
+def program(name):
+    path = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin:{ROOT}/.tools/bin")
+    return path or pytest.skip(f"{name} is not installed")
+
+
+def run(*words, fails=False, **options):
+    done = subprocess.run(
+        [str(word) for word in words], capture_output=True, text=True, timeout=300, **options
+    )
+    assert (done.returncode != 0) == fails, done.stderr or done.stdout
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def micropython(*words):
+    installed = Path(streetnose.protocol.__file__).parent.parent.parent
+    return run(program("micropython"), *words, env={"MICROPYPATH": str(installed)}).stdout
+
+
+def save_csv(table, path):
+    with path.open("wb") as file:
+        write_csv(table, file)
+    return path
+
+
+def node_toml(folder, model, log, port, top="", emulate="speed = 1e6", mqtt="", scheme="mqtt"):
+    """A node for the simulator's channels."""
+    wiring = "\n".join(
+        f'{name} = {{ chip = "ads1115", input = {pin}, gain = 16, scale = 1000, offset = 200 }}'
+        for pin, name in enumerate(ELECTRODES)
+    )
+    path = folder / "node.toml"
+    path.write_text(f"""node = "kerb"
+model = "{model}"
+{top}
+[mqtt]
+broker = "{scheme}://{HOST}:{port}"
+{mqtt}
+[emulate]
+log = "{log}"
+{emulate}
+[channels]
+temperature = {{ chip = "sht4x", input = "temperature" }}
+humidity = {{ chip = "sht4x", input = "humidity" }}
+{wiring}
+""")
+    return path
+
+
+class Mosquitto:
+    """A broker of the test's own, on a free loopback port."""
+
+    def __init__(self, folder, settings="allow_anonymous true"):
+        self.port = free_port()
+        self._config = folder / "mosquitto.conf"
+        self._config.write_text(
+            f"user {getpass.getuser()}\nlistener {self.port} {HOST}\n{settings}\n"
+        )
+        self._subscribers = []
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        for client in self._subscribers:
+            client.disconnect()
+            client.loop_stop()
+
+    def start(self):
+        command = [program("mosquitto"), "-c", self._config]
+        self._process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+        deadline = time.monotonic() + PATIENCE
+        while True:
+            with socket.socket() as probe:
+                if probe.connect_ex((HOST, self.port)) == 0:
+                    return
+            assert self._process.poll() is None and time.monotonic() < deadline
+            time.sleep(0.02)
+
+    def stop(self):
+        self._process.terminate()
+        self._process.wait()
+
+    def subscribe(self, leaf):
+        """A function that takes the next so many messages of a node's topic."""
+        arrivals = queue.Queue()
+        client = Client(CallbackAPIVersion.VERSION2)
+        client.on_subscribe = lambda *_: arrivals.put(None)
+        client.on_message = lambda _client, _data, message: arrivals.put(message.payload.decode())
+        client.connect(HOST, self.port)
+        client.subscribe(f"streetnose/+/{leaf}", qos=1)
+        client.loop_start()
+        self._subscribers.append(client)
+        assert arrivals.get(timeout=PATIENCE) is None
+        parse = str if leaf == "status" else strict_json
+        return lambda count: [parse(arrivals.get(timeout=PATIENCE)) for _ in range(count)]
+
+
+def strict_json(text):
+    return json.loads(text, parse_constant=lambda name: pytest.fail(f"{name} is not JSON"))
