@@ -12,7 +12,7 @@ pytestmark = pytest.mark.installs
 @pytest.fixture(scope="module", params=["wheel", "git"])
 def source(request, tmp_path_factory):
     if request.param == "git":
-        return f"git+{ROOT.as_uri()}"
+        return f"git+file://localhost{ROOT}"
     folder = tmp_path_factory.mktemp("wheel")
     run("git", "clone", ROOT, folder)
     run(sys.executable, "-m", "build", folder)
