@@ -74,6 +74,11 @@ def test_local_time_across_a_clock_change(tmp_path):
     assert list(read(tmp_path, text, timezone="Europe/Rome").index.hour) == [23, 0, 1, 2]
 
 
+def test_a_day_that_ends_at_24_has_hour_ending_times(tmp_path):
+    text = "Date,Time,x\n25-01-2020,23:00,1\n25-01-2020,24:00,2\n26-01-2020,01:00,3"
+    assert list(read(tmp_path, text).index.hour) == [22, 23, 0]
+
+
 def test_what_stands_for_no_value_is_missing(tmp_path):
     rows = zip(["5", "-200", "ERR", "inf", "", "6"], [-190, -200, -210, 0, 0, 0], strict=True)
     text = "time,a,b\n" + "".join(f"2020-01-25 0{n}:00,{a},{b}\n" for n, (a, b) in enumerate(rows))

@@ -59,21 +59,22 @@ def to_numbers(column: pd.Series, mark: str) -> pd.Series:
 
 
 def _convert(text: pd.Series, mark: str) -> pd.Series:
-    text = text.str.replace(r"[ \x{a0}\x{202f}'](\d{3})", r"\1", regex=True)
+    text = text.str.normalize("NFKC").str.replace(r"[ '](\d{3})", r"\1", regex=True)
     text = text.str.replace("\u2212", "-").str.rstrip("% ")
     grouped, group_mark = (_THOUSANDS, ",") if mark == "." else (_THOUSANDS_BY_POINT, ".")
     text = text.mask(text.str.fullmatch(grouped), text.str.replace(group_mark, ""))
     return pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float)
 
 
-def blank_non_values(column: pd.Series) -> pd.Series:
-    """Infinities become missing, and so does a sentinel that lies well below all other values."""
-    column = column.where(np.isfinite(column))
+def blank_non_values(table: pd.DataFrame) -> pd.DataFrame:
+    """Infinities become missing, and so does a sentinel that lies well below its column's values."""
+    values = table.to_numpy(copy=True)
+    values[np.isinf(values)] = np.nan
     for sentinel in _SENTINELS:
-        marked = column == sentinel
-        if marked.any() and not (column[~marked] < 0.9 * sentinel).any():
-            log.warning(
-                "%r is %g in %d rows; they count as missing", column.name, sentinel, marked.sum()
-            )
-            column = column.mask(marked)
-    return column
+        marked = values == sentinel
+        if marked.any():
+            marked &= ~((values < 0.9 * sentinel) & ~marked).any(axis=0)
+        if marked.any():
+            log.warning("%d cells are %g, and count as missing", marked.sum(), sentinel)
+            values[marked] = np.nan
+    return pd.DataFrame(values, table.index, table.columns, copy=False)

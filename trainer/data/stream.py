@@ -93,7 +93,7 @@ def _read_one(source: Source, options: TimeOptions) -> Stream:
         place = name if isinstance(source, pd.DataFrame) else source
         raise StreetnoseError(f"{place}: {error}") from None
     numbers = table.drop(columns=time_columns).select_dtypes("number").astype(float)
-    numbers = numbers.set_axis(times)[times.notna()].apply(blank_non_values)
+    numbers = blank_non_values(numbers.set_axis(times)[times.notna()])
     if times.hasnans:
         log.warning(
             "%s: left out %d rows that have no readable time", name, len(times) - len(numbers)

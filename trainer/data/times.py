@@ -1,5 +1,6 @@
 """Find a table's times and bring them to UTC."""
 
+import logging
 import re
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,6 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streetnose.protocol.errors import StreetnoseError
+
+log = logging.getLogger(__name__)
 
 _DATE = (
     r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}"
@@ -139,6 +142,9 @@ def _parse_spelled(text: pa.Array, options: TimeOptions) -> tuple[pd.Series, pd.
     seconds = hour.where(half == "", hour % 12 + 12 * (half == "pm")) * 3600 + minute * 60 + second
     seconds = seconds.where((seconds <= 86400) & (minute < 60) & (second < 61))
     local = _days(parts["date"].to_pandas(), options) + pd.to_timedelta(seconds, unit="s")
+    if (seconds == 86400).any() and local.nunique() > 1:
+        log.warning("a time of 24:00 shows that times mark intervals' ends; moved to their starts")
+        local -= local.drop_duplicates().sort_values().diff().mode()[0]
     offsets = (number("hours") * 60 + number("minutes")) * (1 - 2 * (sign == "-"))
     return local, offsets.where((sign != "") | (parts["utc"].to_pandas() != ""))
 
