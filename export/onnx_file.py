@@ -1,5 +1,6 @@
 """A whole model as one ONNX graph of standard operators."""
 
+import hashlib
 import json
 from pathlib import Path
 
@@ -8,7 +9,13 @@ from onnx import ModelProto, helper, numpy_helper
 from streetnose.edge.core import plain_ops
 from streetnose.edge.core.engine import Engine
 from streetnose.edge.core.predictor import Predictor
-from streetnose.edge.linux.onnx_engine import INPUTS, METADATA_KEY, OUTPUTS, OnnxEngine
+from streetnose.edge.linux.onnx_engine import (
+    BLANK_DIGEST,
+    INPUTS,
+    METADATA_KEY,
+    OUTPUTS,
+    OnnxEngine,
+)
 from streetnose.export.onnx_ops import OnnxOps, Tensor, doubles
 from streetnose.export.output import write_atomically
 from streetnose.protocol.model import Model
@@ -46,7 +53,9 @@ def to_onnx(model: Model) -> ModelProto:
         producer_name="streetnose",
     )
     stored = {"format_version": FORMAT_VERSION, "id": model.id, "header": model.header}
-    helper.set_model_props(exported, {METADATA_KEY: json.dumps(stored)})
+    helper.set_model_props(exported, {METADATA_KEY: json.dumps(stored | {"sha256": BLANK_DIGEST})})
+    digest = hashlib.sha256(exported.SerializeToString()).hexdigest()
+    helper.set_model_props(exported, {METADATA_KEY: json.dumps(stored | {"sha256": digest})})
     return exported
 
 

@@ -79,7 +79,7 @@ def _check_frame(content: bytes) -> tuple[int, int]:
     """Return where the header and the arrays end."""
     _check_size(len(content))
     if not MAGIC.startswith(content[:4]):
-        raise StreetnoseError("this is not a streetnose model; `streetnose train` writes one")
+        raise StreetnoseError("this is not a streetnose model (.snm); `train` writes one")
     if len(content) < _PREAMBLE_BYTES:
         raise StreetnoseError(f"the model is truncated to {len(content)} bytes; copy it again")
     _, version, header_bytes, array_bytes = struct.unpack_from(PREAMBLE, content)

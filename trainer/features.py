@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from streetnose.edge.core.engine import Chain
-from streetnose.edge.core.quality import WarmUp
+from streetnose.edge.core.quality import SensorWatch
 from streetnose.edge.linux import numpy_ops
 from streetnose.edge.linux.numpy_ops import Floats, to_matrix
 from streetnose.protocol.durations import format_duration
@@ -20,14 +20,13 @@ if TYPE_CHECKING:
     from streetnose.edge.interfaces import Runner
     from streetnose.protocol.model import Stage
 
-Flags = NDArray[np.bool_]
 
 MEMORY_SECONDS = (600, 3600, 21600)
 
 _ANY_VALUE = (-1e15, 1e15)
-_POSSIBLE_CELSIUS = (-90.0, 150.0)  # wide enough for °F that is not labelled so
+_POSSIBLE_CELSIUS = (-90.0, 80.0)
+_HEADROOM_CELSIUS = 50.0  # above a hot training range, or one in °F that is not labelled so
 _POSSIBLE_HUMIDITY = (-10.0, 120.0)
-_STUCK_ROWS, _STUCK_SECONDS = 10, 3600
 
 
 @dataclass(frozen=True)
@@ -36,10 +35,15 @@ class Features:
     names: list[str]
     sets: dict[str, list[int]]  # nested sets of columns, the plainest first
     weather: list[int]  # the columns that owe nothing to a gas sensor
+    gas: list[int]  # the gas sensors' channels, or all channels if there are none
 
     def compute(self, channels: pd.DataFrame) -> pd.DataFrame:
         chain = Chain(numpy_ops, self.stages, channels.shape[1])
         return pd.DataFrame(_follow(chain, channels), channels.index, self.names, copy=False)
+
+    def watch(self, channels: pd.DataFrame, period: float) -> NDArray[np.intp]:
+        """Each row's quality flags, as far as they need no model."""
+        return _follow(SensorWatch(numpy_ops, self.gas, period), channels)[:, 0].astype(np.intp)
 
 
 def plan_features(
@@ -60,7 +64,9 @@ def plan_features(
         limits[labels.index(humidity)] = _POSSIBLE_HUMIDITY
     if temperature and (to_celsius := _celsius_scale(channels[temperature])):
         gain, offset = to_celsius
-        limits[labels.index(temperature)] = (np.array(_POSSIBLE_CELSIUS) - offset) / gain
+        warm = channels[temperature].quantile(0.98) * gain + offset
+        possible = np.maximum(_POSSIBLE_CELSIUS, (-np.inf, warm + _HEADROOM_CELSIUS))
+        limits[labels.index(temperature)] = (possible - offset) / gain
         if derived:
             columns = remembered[: 1 + is_percent]
             stages.append({"kind": "vapour", "columns": columns, "gain": gain, "offset": offset})
@@ -75,8 +81,9 @@ def plan_features(
         sets["memory"] = list(range(len(labels)))
 
     gate = {"kind": "limits", "low": to_matrix(limits[:, 0]), "high": to_matrix(limits[:, 1])}
+    gas = [i for i in sets["channels"] if i not in weather] or sets["channels"]
     weather += range(channels.shape[1], len(labels))
-    return Features([gate, *stages], labels, sets, weather)
+    return Features([gate, *stages], labels, sets, weather, gas)
 
 
 def find_weather(channels: list[str]) -> tuple[str | None, str | None]:
@@ -88,21 +95,6 @@ def find_weather(channels: list[str]) -> tuple[str | None, str | None]:
     return first(names.is_temperature), first(names.is_humidity)
 
 
-def warming_up(channels: pd.DataFrame, period: float) -> Flags:
-    return _follow(WarmUp(numpy_ops, period), channels)[:, 0] > 0
-
-
-def stuck(sensors: pd.DataFrame) -> Flags:
-    """The rows of a long stretch in which no sensor changes at all."""
-    values, elapsed = sensors.to_numpy(), elapsed_column(sensors.index)[:, 0]
-    repeats = np.append(False, (values[1:] == values[:-1]).all(axis=1) & (values.shape[1] > 0))
-    runs = np.cumsum(~repeats)
-    long = (np.bincount(runs) >= _STUCK_ROWS) & (
-        np.bincount(runs, elapsed * repeats) > _STUCK_SECONDS
-    )
-    return np.asarray(long[runs])
-
-
 def _celsius_scale(temperature: pd.Series) -> tuple[float, float] | None:
     """The gain and offset that give °C, or None for a raw signal."""
     middle = temperature.median()
@@ -110,7 +102,7 @@ def _celsius_scale(temperature: pd.Series) -> tuple[float, float] | None:
         return 5 / 9, -160 / 9
     if -60 <= middle <= 120:
         return 1.0, 0.0
-    return (1.0, -273.15) if 230 <= middle <= 330 and temperature.min() > 200 else None
+    return (1.0, -273.15) if 230 <= middle <= 330 and temperature.quantile(0.02) > 200 else None
 
 
 def _follow(runner: "Runner", channels: pd.DataFrame) -> Floats:

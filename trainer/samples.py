@@ -4,30 +4,24 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
+from streetnose.edge.core.quality import STUCK, WARMING_UP
 from streetnose.protocol.durations import format_duration
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.data import names
 from streetnose.trainer.data.align import Grid, Window, check_overlap, pair, usual_step
 from streetnose.trainer.data.colocation import Colocation
 from streetnose.trainer.data.columns import default_channels, is_copy
-from streetnose.trainer.features import (
-    Features,
-    Flags,
-    find_weather,
-    plan_features,
-    stuck,
-    warming_up,
-)
-from streetnose.trainer.methods import LinearCalibration
-from streetnose.trainer.methods.folds import rmse
+from streetnose.trainer.features import Features, find_weather, plan_features
+from streetnose.trainer.screening import unexplained, wild_rows
 
 log = logging.getLogger(__name__)
 
 MIN_INTERVALS = 24
-_UNSETTLED_ERRORS = 3  # times the usual error
+# How far outside its usual range a value is suspect, in widths of that range. Pollution has long
+# tails, and a reference has been checked already.
+_WILD_FEATURE, _WILD_REFERENCE = 1, 3
 
 
 @dataclass(frozen=True)
@@ -35,7 +29,7 @@ class Samples:
     X: pd.DataFrame  # the features' means, by each interval's start
     y: pd.Series
     features: Features
-    rows: pd.DataFrame  # the raw channels that went into X
+    rows: pd.DataFrame  # the features' rows that went into X, less any wild ones
     grid: Grid
     period: float
 
@@ -50,7 +44,13 @@ def choose_channels(
         if copies := [name for name in channels if is_copy(table[name], truth)]:
             raise StreetnoseError(f"{copies[0]!r} is the target itself; take it out of --channels")
     elif site.reference is site.log:
-        channels = default_channels(window.rows(table).drop(columns=truth.name), truth.to_frame())
+        # If no mark tells the target from a sensor, then its like are the station's too.
+        unmarked = names.is_concentration(str(truth.name)) and not names.is_reference(
+            str(truth.name)
+        )
+        station = [name for name in table.columns if unmarked and names.is_concentration(name)]
+        sensors = window.rows(table).drop(columns=[truth.name, *station])
+        channels = default_channels(sensors, truth.to_frame())
     else:
         channels = default_channels(window.rows(table), site.reference.table)
     if not channels:
@@ -93,19 +93,22 @@ def collect_samples(
     period = usual_step(channels.index)
     grid = Grid.between(channels.index, truth.index, interval)
 
-    sensors = [
-        name for name in channels.columns if name not in weather and not names.is_weather(name)
-    ]
-    frozen = stuck(channels[sensors])
-    if frozen.any():
-        log.warning("left out %d rows in which every gas sensor is stuck", frozen.sum())
-    usable = features.compute(channels)[~frozen].dropna()
-    X, y = pair(usable, truth, grid, window)
-    warming = np.isin(
-        grid.numbers(X.index), grid.numbers(channels.index)[warming_up(channels, period)]
+    flags = features.watch(channels, period)
+    stuck = flags & STUCK > 0
+    if stuck.any():
+        log.warning("left out %d rows in which every gas sensor is stuck", stuck.sum())
+    rows = window.rows(features.compute(channels)[~stuck].dropna())
+    X, y = pair(rows, truth, grid, window)
+
+    wild = wild_rows(rows, _WILD_FEATURE)
+    suspect = rows.index[wild].append(
+        [
+            channels.index[flags & WARMING_UP > 0],
+            truth.index[wild_rows(truth.to_frame(), _WILD_REFERENCE)],
+        ]
     )
-    unsettled = _unsettled(X[channels.columns], y, warming)
-    X, y = X[~unsettled], y[~unsettled]
+    kept = ~unexplained(X, y, grid.shares_interval(X.index, suspect))
+    X, y = X[kept], y[kept]
     if len(y) < MIN_INTERVALS:
         raise StreetnoseError(_too_few(len(y), grid, window.rows(channels)))
     if y.min() == y.max():
@@ -113,32 +116,16 @@ def collect_samples(
             f"the reference is {y.iloc[0]:g} throughout, so nothing can be learnt"
         )
 
-    rows = usable.loc[np.isin(grid.numbers(usable.index), grid.numbers(X.index)), channels.columns]
-    return Samples(X, y, features, rows, grid, period)
-
-
-def _unsettled(X: pd.DataFrame, y: pd.Series, warming: Flags) -> Flags:
-    """The warm-up intervals that the rest of the log cannot explain.
-
-    A log may start long after its sensors did, and then its first hours are as good as any.
-    """
-    if not warming.any() or (~warming).sum() < MIN_INTERVALS // 2:
-        return np.zeros_like(warming)
-    line = LinearCalibration().fit(X[~warming], y[~warming])
-    usual = rmse(y[~warming].to_numpy() - line.held_out_)
-    unsettled: Flags = warming & (
-        np.abs(y.to_numpy() - line.predict(X)) > _UNSETTLED_ERRORS * usual
+    return Samples(
+        X, y, features, rows[~wild & grid.shares_interval(rows.index, X.index)], grid, period
     )
-    if unsettled.any():
-        log.warning(
-            "left out %d intervals in which the sensors were still settling", unsettled.sum()
-        )
-    return unsettled
 
 
 def _too_few(count: int, grid: Grid, channels: pd.DataFrame) -> str:
     filled = channels.notna().mean()
-    sparse = f" {filled.idxmin()!r} is missing in {1 - filled.min():.0%} of the rows."
+    sparse = (
+        f" {filled.idxmin()!r} is missing in {1 - filled.min():.0%} of the rows; see --channels."
+    )
     return (
         f"too few hours to train on: {count} intervals of {format_duration(grid.seconds)}, and at "
         f"least {MIN_INTERVALS} are needed. An interval counts if the reference and all channels "

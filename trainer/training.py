@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from streetnose.edge.core.engine import Engine
+from streetnose.edge.core.engine import Chain, Engine
 from streetnose.edge.linux import numpy_ops
+from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.export.weight_file import encode_model
 from streetnose.protocol.durations import parse_duration
 from streetnose.protocol.errors import StreetnoseError
@@ -32,6 +33,8 @@ METHODS = {"blend": BlendedRegressor, "svr": PatternSearchSVR, "linear": LinearC
 
 # The share of the weather-only error that the gas sensors must remove to count as a help.
 _MIN_GAS_GAIN = 0.05
+# Random walks in their place remove up to about this much on a week of hours.
+_BEYOND_CHANCE = 0.2
 _CHECK_ROWS = 4
 
 
@@ -80,11 +83,21 @@ def train(
 
     X, y = samples.X.to_numpy(), samples.y.to_numpy()
     estimator = _fit(method, samples, list(range(X.shape[1])))
+    margin = uncertainty_stages(X, y - estimator.held_out_)
+    margins = numpy_ops.in_chunks(
+        Chain(numpy_ops, margin, X.shape[1]).apply, samples.rows.to_numpy()
+    )
     header = {
-        "target": described | {"spread": float(y.std())},
+        "target": described | {"spread": y.std(), "largest_uncertainty": margins.max()},
         "channels": [
-            {"name": name, "unit": names.unit_of(name), "low": rows.min(), "high": rows.max()}
-            for name, rows in ((name, samples.rows[name]) for name in chosen)
+            {
+                "name": name,
+                "unit": names.unit_of(name),
+                "gas": column in samples.features.gas,
+                "low": samples.rows[name].min(),
+                "high": samples.rows[name].max(),
+            }
+            for column, name in enumerate(chosen)
         ],
         "period": samples.period,
         "validation": _validate(method, estimator, samples),
@@ -100,7 +113,7 @@ def train(
     chains = {
         "features": samples.features.stages,
         "prediction": estimator.to_stages(),
-        "uncertainty": uncertainty_stages(X, y - estimator.held_out_),
+        "uncertainty": margin,
     }
     return Training(_sealed(Model(header, chains, ""), samples), estimator, samples.X, samples.y)
 
@@ -119,7 +132,6 @@ def _fit(method: str, samples: Samples, columns: list[int]) -> StageRegressor:
 
 def _validate(method: str, estimator: StageRegressor, samples: Samples) -> dict[str, Any]:
     y, features = samples.y.to_numpy(), samples.features
-    error = rmse(y - estimator.held_out_)
     linear = _fit("linear", samples, features.sets["channels"]).held_out_
     if features.weather:
         without_gas = _fit(method, samples, features.weather).held_out_
@@ -128,12 +140,20 @@ def _validate(method: str, estimator: StageRegressor, samples: Samples) -> dict[
     return {
         "interval": samples.grid.seconds,
         "intervals": len(y),
-        "rmse": error,
+        "rmse": rmse(y - estimator.held_out_),
         "linear_rmse": rmse(y - linear),
         "weather_only_rmse": rmse(y - without_gas),
         "has_weather": bool(features.weather),
-        "gas_sensors_help": error < (1 - _MIN_GAS_GAIN) * rmse(y - without_gas),
+        "gas_sensors_help": _beats(y - estimator.held_out_, y - without_gas),
     }
+
+
+def _beats(errors: Floats, baseline: Floats) -> bool:
+    """A dead cell's drift can follow the air for days by chance, but not from hour to hour."""
+    if rmse(errors) < (1 - _BEYOND_CHANCE) * rmse(baseline):
+        return True
+    pairs = ((errors, baseline), (np.diff(errors), np.diff(baseline)))
+    return all(rmse(own) < (1 - _MIN_GAS_GAIN) * rmse(other) for own, other in pairs)
 
 
 def _describe_target(column: str, unit: str | None) -> dict[str, Any]:
@@ -153,7 +173,8 @@ def _slug(text: str) -> str:
 def _sealed(model: Model, samples: Samples) -> Model:
     """The model as its file gives it back: with check vectors and an id."""
     # Far-apart rows in quick succession stir the memory more than real neighbours would.
-    rows = samples.rows.to_numpy()[np.linspace(0, len(samples.rows) - 1, _CHECK_ROWS).astype(int)]
+    picked = np.linspace(0, len(samples.rows) - 1, _CHECK_ROWS).astype(int)
+    rows = samples.rows.iloc[picked][model.channels].to_numpy()
     elapsed = np.arange(_CHECK_ROWS)[:, None] * 1800.0
     engine = Engine(model, numpy_ops)
     outputs, _ = engine.step(rows, elapsed, np.zeros((1, engine.state_size)))

@@ -1,7 +1,7 @@
 """Predictions with their quality, from a model that has passed its own check vectors."""
 
 from streetnose.edge.core.engine import Engine
-from streetnose.edge.core.quality import MISSING, OUT_OF_RANGE, WARMING_UP, TrainingRange, WarmUp
+from streetnose.edge.core.quality import MISSING, SensorWatch, TrainingRange
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model_file import MALFORMED
 
@@ -23,29 +23,26 @@ class Predictor:
         self._runner: Runner = runner or Engine(model, ops)
         try:
             self._range = TrainingRange(ops, model)
+            gas = [i for i, channel in enumerate(model.header["channels"]) if channel["gas"]]
+            self._watch = SensorWatch(ops, gas, model.period)
             passed = self._passes_checks()
         except MALFORMED as error:
             raise StreetnoseError(f"the model is malformed: {error!r}") from None
         if not passed:
             raise StreetnoseError("the model fails its own check vectors; train or export it again")
-        self._warm_up = WarmUp(ops, model.period)
         self._state = ops.constant([0.0] * self._runner.state_size)
-        self._warm_up_state = ops.constant([0.0] * WarmUp.state_size)
+        self._watch_state = ops.constant([0.0] * self._watch.state_size)
 
     def run(self, block: "Block", elapsed: "Block") -> "Block":
         """Return three columns: prediction, uncertainty and quality flags."""
         ops = self._ops
         outputs, self._state = self._runner.step(block, elapsed, self._state)
-        warming, self._warm_up_state = self._warm_up.step(block, elapsed, self._warm_up_state)
+        watched, self._watch_state = self._watch.step(block, elapsed, self._watch_state)
         flags = ops.each(
-            lambda value, warm, outside: (
-                ops.where(ops.is_nan(value), MISSING, 0.0)
-                + warm * WARMING_UP
-                + outside * OUT_OF_RANGE
-            ),
+            lambda value, one, other: ops.where(ops.is_nan(value), MISSING, 0.0) + one + other,
             ops.take(outputs, [0]),
-            warming,
-            self._range.apply(block),
+            watched,
+            self._range.apply(block, ops.take(outputs, [1])),
         )
         return ops.join([outputs, flags])
 

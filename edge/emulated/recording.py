@@ -11,6 +11,7 @@ from streetnose.protocol.errors import StreetnoseError
 
 Row = tuple[float, dict[str, float]]
 
+_ROWS_AHEAD = 9  # from which the usual step is judged, so that it may change within a log
 _CLEAN = "a replayed log has commas, ISO 8601 times in the first column, oldest first, and numbers"
 
 
@@ -19,12 +20,11 @@ class Recording:
 
     def __init__(self, path: Path, channels: list[str], start: float | None) -> None:
         self._rows = _read(path, channels, start)
-        self._ahead = list(islice(self._rows, 101))
+        self._ahead = list(islice(self._rows, _ROWS_AHEAD))
         if len(self._ahead) < 2:
             place = "" if start is None else " after `from`"
             raise StreetnoseError(f"{path} has fewer than two rows to replay{place}")
-        steps = sorted(later[0] - row[0] for row, later in pairwise(self._ahead))
-        self.row_seconds = steps[(len(steps) - 1) // 2]
+        self.row_seconds = _usual_step(self._ahead)
         self.start = self._ahead[0][0]
         self._current = self._ahead.pop(0)
 
@@ -34,10 +34,16 @@ class Recording:
             self._current = self._ahead.pop(0)
             self._ahead += islice(self._rows, 1)
         time, values = self._current
-        jitter = self._ahead and self._ahead[0][0] - time < 1.5 * self.row_seconds
-        if moment < time + self.row_seconds or jitter:
+        step = _usual_step([self._current, *self._ahead]) if self._ahead[1:] else self.row_seconds
+        jitter = self._ahead and self._ahead[0][0] - time < 1.5 * step
+        if moment < time + step or jitter:
             return values
         return {} if self._ahead else None
+
+
+def _usual_step(rows: list[Row]) -> float:
+    steps = sorted(later[0] - row[0] for row, later in pairwise(rows))
+    return steps[(len(steps) - 1) // 2]
 
 
 def _read(path: Path, channels: list[str], start: float | None) -> Iterator[Row]:
@@ -57,13 +63,15 @@ def _read(path: Path, channels: list[str], start: float | None) -> Iterator[Row]
                     time = unix_time(cells[0])
                     if time <= latest:
                         raise ValueError("the time does not move forward")
+                    if len(cells) <= max(columns.values()):
+                        raise ValueError("the line is cut short")
                     latest = time
                     if start is None or time >= start:
                         yield (
                             time,
                             {n: float(cells[i].strip() or "nan") for n, i in columns.items()},
                         )
-                except (ValueError, IndexError) as error:
+                except ValueError as error:
                     raise StreetnoseError(
                         f"{path}, line {lines.line_num}: {error}; {_CLEAN}"
                     ) from None

@@ -1,6 +1,5 @@
 """An SHT4x, after the commands in Sensirion's data sheet."""
 
-import math
 from collections.abc import Callable
 
 from streetnose.edge.emulated.bus import no_answer
@@ -10,7 +9,7 @@ _SOFT_RESET = 0x94
 
 
 class EmulatedSht4x:
-    """`weather()` gives °C and % RH. While either is NaN, a measurement is not acknowledged."""
+    """`weather()` gives °C and % RH. Beyond its range, no measurement is acknowledged."""
 
     def __init__(self, weather: Callable[[], tuple[float, float]]) -> None:
         self._weather = weather
@@ -21,7 +20,7 @@ class EmulatedSht4x:
         if not data or data[0] == _SOFT_RESET:
             return
         celsius, humidity = self._weather()
-        if data[0] not in _MEASURE or math.isnan(celsius + humidity):
+        if data[0] not in _MEASURE or not (-45 <= celsius <= 130 and -6 <= humidity <= 119):
             raise no_answer()
         self._answer = _word((celsius + 45) / 175) + _word((humidity + 6) / 125)
 
@@ -33,7 +32,7 @@ class EmulatedSht4x:
 
 
 def _word(share_of_range: float) -> bytes:
-    word = round(min(max(share_of_range, 0), 1) * 65535).to_bytes(2)
+    word = round(share_of_range * 65535).to_bytes(2)
     return word + bytes([crc8(word)])
 
 

@@ -1,5 +1,6 @@
 """Run an exported ONNX file in place of the built-in engine."""
 
+import hashlib
 import json
 import os
 from typing import Any
@@ -17,6 +18,8 @@ with needs_extra("onnx"):
     import onnxruntime
 
 METADATA_KEY = "streetnose"
+# The metadata's `sha256` is that of the whole file with this in its place.
+BLANK_DIGEST = "0" * 64
 INPUTS = ("channels", "elapsed", "state")
 OUTPUTS = ("prediction", "uncertainty", "next_state")
 
@@ -35,12 +38,17 @@ class OnnxEngine:
             raise StreetnoseError(f"the ONNX file is truncated or damaged: {error}") from None
         try:
             stored = json.loads(self._session.get_modelmeta().custom_metadata_map[METADATA_KEY])
-            version = int(stored["format_version"])
+            version, digest = int(stored["format_version"]), stored["sha256"]
+            blanked = content.replace(digest.encode(), BLANK_DIGEST.encode())
             self.model = Model(stored["header"], {}, stored["id"])
             self.state_size: int = self._session.get_inputs()[2].shape[0]
         except MALFORMED:
-            raise StreetnoseError("this ONNX file is not from `streetnose export`") from None
+            raise StreetnoseError(
+                "the ONNX file is altered, or not from `streetnose export`"
+            ) from None
         check_format_version(version)
+        if hashlib.sha256(blanked).hexdigest() != digest:
+            raise StreetnoseError("the ONNX file is altered (wrong checksum); export it again")
 
     def step(self, block: Any, elapsed: Any, state: Any) -> tuple[Any, Any]:
         rows, elapsed, state = (np.array(x, dtype=np.float64) for x in (block, elapsed, state))

@@ -1,6 +1,7 @@
 """The node's MQTT connection."""
 
 import logging
+import os
 import ssl
 import sys
 import threading
@@ -33,9 +34,10 @@ class Publisher:
         self._unacknowledged = 0
         self._closing = False
 
-        # An id that the broker assigns keeps nodes, or a node and its rehearsal, from evicting
-        # each other.
-        self._client = client = Client(CallbackAPIVersion.VERSION2)
+        # Kept across reconnections, so that a dead session's will cannot follow the new one's
+        # `online`. Random, so that two nodes never evict each other.
+        client_id = "streetnose" + os.urandom(6).hex()
+        self._client = client = Client(CallbackAPIVersion.VERSION2, client_id)
         client.will_set(topics.status, OFFLINE, qos=1, retain=True)
         client.reconnect_delay_set(1, 30)
         if broker.username:

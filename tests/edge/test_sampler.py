@@ -86,7 +86,13 @@ def test_a_recording_bridges_jitter_but_not_a_gap(tmp_path):
     assert found == [{"x": 1}, {"x": 2}, {"x": 2}, {"x": 3}, {"x": 4}, {}, {"x": 5}, None]
 
 
-@pytest.mark.parametrize("row", ["00:00,3", "00:05,high", "noon,3"])
+def test_a_recordings_period_may_change(tmp_path):
+    minutes = [*range(12), *range(15, 60, 5)]
+    log = recording(tmp_path, *(f"00:{minute:02},1" for minute in minutes))
+    assert all(log.at(minute * 60) for minute in range(45))
+
+
+@pytest.mark.parametrize("row", ["00:05", "00:00,3", "00:05,high", "noon,3"])
 def test_a_bad_line_of_a_recording_is_named(tmp_path, row):
     with pytest.raises(StreetnoseError, match="line 4"):
         recording(tmp_path, "00:00,1", "00:01,2", row)

@@ -13,20 +13,35 @@ def ramp(step, count, start="2020-01-01"):
     return pd.DataFrame({"x": np.arange(count, dtype=float)}, times)
 
 
-@pytest.mark.parametrize(("step", "rows_an_hour"), [("10s", 360), ("1min", 60), ("15min", 4)])
+@pytest.mark.parametrize(("step", "rows_an_hour"), [("1min", 60), ("5min", 12), ("15min", 4)])
 def test_an_hour_needs_three_quarters(step, rows_an_hour):
     table, quarter = ramp(step, 6 * rows_an_hour), rows_an_hour // 4
     table.iloc[rows_an_hour : rows_an_hour + quarter] = np.nan
     table = table.drop(table.index[3 * rows_an_hour : 3 * rows_an_hour + quarter + 1])
     means = HOURS.means(table)
     assert list(means.index.hour) == [0, 1, 2, 4, 5]
-    assert means["x"].iloc[1] == table["x"].iloc[rows_an_hour : 2 * rows_an_hour].mean()
+    assert means["x"].iloc[1] == pytest.approx(
+        table["x"].iloc[rows_an_hour : 2 * rows_an_hour].mean()
+    )
+
+
+def test_a_row_across_an_edge_is_split():
+    means = HOURS.means(ramp("1h", 4, "2020-01-01 00:45"))
+    assert means["x"].tolist() == pytest.approx([0.25, 1.25, 2.25, 3])
+    assert list(means.index.hour) == [1, 2, 3, 4]
+
+
+def test_bursts_count_by_the_minutes_that_they_touch():
+    seconds, minutes = ramp("1s", 7200), ramp("1min", 600)
+    assert len(HOURS.means(seconds[seconds.index.second < 5])) == 2
+    assert HOURS.means(minutes[minutes.index.minute % 10 < 2]).empty
 
 
 def test_the_sampling_period_may_change_and_jitter():
     table = pd.concat([ramp("1min", 1440), ramp("5min", 1440, "2020-01-02")])
     table.index += pd.to_timedelta(np.random.default_rng(0).uniform(0, 5, len(table)), unit="s")
-    assert len(HOURS.means(table)) == 24 + 120
+    hours = HOURS.means(table)
+    assert (len(hours[:"2020-01-01"]), len(hours["2020-01-03":])) == (24, 96)
 
 
 @pytest.mark.parametrize(

@@ -56,6 +56,8 @@ def test_any_usual_way_of_saving(
     "text",
     [
         "time,x\n2020-01-25T14:00+01:00,1\n2020-01-25T06:01-0700,2",
+        "end,start,x\n2020-01-25 13:01,2020-01-25 13:00,1\n2020-01-25 13:02,2020-01-25 13:01,2",
+        "DatetimeEnd,x\n2020-01-25 13:01,1\n2020-01-25 13:02,2",
         "time,x\n1579957200,1\n1579957260,2",
         "x,timestamp\n1,1579957200000\n2,1579957260000",
         "Date;Time;x;;\n25/01/2020;13.00.00;1;;\n25/01/2020;13.01.00;2;;\n;;;;",
@@ -97,12 +99,18 @@ def test_what_stands_for_no_value_is_missing(tmp_path):
         ("time,x\n01/02/2020 13:00,1\n02/02/2020 13:00,1", "'01/02/2020'.*--date-order"),
         ('time,x\n2020-01-25 13:00,"1,234"', "'1,234' may have a decimal comma"),
         ("time,x\n2020-01-25 13:00,1,5\n2020-01-25 13:01,2,5", "more cells"),
+        ("time,x\n" + '2020-01-25,1\n"2020-01-26,2\n2020-01-27,3\n' * 2, "stray quotation"),
         ("PK\x03\x04\0\0\0", "not a text file"),
     ],
 )
 def test_what_cannot_be_read_is_named(tmp_path, text, cause):
     with pytest.raises(StreetnoseError, match=cause):
         read(tmp_path, text)
+
+
+def test_values_may_start_long_after_the_times(tmp_path):
+    table = read(tmp_path, "time,x\n" + "2020-01-25 13:00,\n" * 400 + "2020-01-25 14:00,5")
+    assert table["x"].iloc[-1] == 5
 
 
 def test_the_date_order_can_be_given(tmp_path):

@@ -39,9 +39,11 @@ def test_any_gas_can_be_the_target(simulated):
     assert evaluate(model, *simulated, since=SPLIT)["r2"] > 0.8
 
 
-def test_useless_gas_sensors_are_called_so(simulated, training):
+@pytest.mark.parametrize("seed", range(6))
+def test_useless_gas_sensors_are_called_so(simulated, training, seed):
     log = simulated[0].copy()
-    log[ELECTRODES] = np.random.default_rng(0).normal(300, 1, (len(log), 4))
+    noise = np.random.default_rng(seed).normal(size=(len(log), 4))
+    log[ELECTRODES] = noise.cumsum(axis=0) if seed else noise
     assert "add nothing" in training_text(inspect(train(log, "no2", simulated[1]).model))
     assert "add nothing" not in training_text(inspect(training.model))
 
@@ -83,6 +85,50 @@ def test_stuck_and_settling_hours_are_not_trained_on(simulated):
     log.iloc[:120, 0] += 40
     hours = train(log, "no2", simulated[1], method="linear").y.index
     assert (len(hours), hours[0].hour) == (8 * 24 - 24 - 2, 2)
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "minutes"),
+    [
+        ("no2_we_mv", 65535, 1),
+        ("no2_we_mv", 900, 1),
+        ("temperature", 75, 1),
+        ("no2_ppb", 9999, 1),
+        ([*ELECTRODES, "temperature", "humidity"], 0, 45),
+    ],
+)
+def test_a_glitch_does_not_spoil_the_model(simulated, training, column, value, minutes):
+    table = simulated[0].join(simulated[1])
+    table.loc[table.index[4000 : 4000 + minutes], column] = value
+    model = train(table, "no2", until=SPLIT).model
+    errors = [evaluate(m, *simulated, since=SPLIT)["rmse"] for m in (model, training.model)]
+    assert errors[0] < 1.15 * errors[1]
+    assert model.header["channels"][0]["high"] < 400
+
+
+def test_a_channel_may_be_logged_less_often(simulated):
+    log = simulated[0].copy()
+    log.loc[log.index.minute % 5 > 0, ["temperature", "humidity"]] = np.nan
+    assert train(log, "no2", simulated[1], method="linear").model.channels == list(log)
+
+
+def test_a_frozen_box_and_a_jolted_memory_are_not_ok(simulated, training):
+    log = simulated[0][:2000].copy()
+    log.iloc[1500:] = log.iloc[1499].to_numpy()
+    log.iloc[600:630, -2:] = 0
+    rows, clean = predict(training.model, log), predict(training.model, simulated[0][:2000])
+    quality, after = rows["quality"], slice(630, 1400)
+    held = (rows["no2_ppb"] - clean["no2_ppb"]).abs() < rows["uncertainty"]
+    assert held.iloc[after].mean() > 0.9
+    assert set(quality.iloc[1559:]) == {"stuck"}
+    assert set(quality.iloc[600:640]) == {"out_of_range"}
+    assert set(quality.iloc[1400:1559]) == {"ok"}
+
+
+def test_gas_sensors_warm_up_while_the_weather_goes_on(simulated, training):
+    log = simulated[0][:1000].copy()
+    log.iloc[:500, :4] = np.nan
+    assert predict(training.model, log)["quality"].iloc[[600, 750]].tolist() == ["warming_up", "ok"]
 
 
 def test_a_model_serves_another_sampling_period(simulated, training):
@@ -143,6 +189,8 @@ def test_evaluate_minds_the_unit(simulated, training):
         (lambda log, ref: (log.join(ref), None), {"channels": ["no2_ppb"]}, "the target itself"),
         (lambda log, ref: (log, ref), {"channels": ["no3"]}, "lacks the channels no3"),
         (lambda log, ref: (log, ref), {"until": "25/01/2020"}, "--until takes a time"),
+        (lambda log, ref: (ref, log), {}, "no reference values"),
+        (lambda log, ref: (log, ref), {"since": SPLIT, "until": "2024-05-02"}, "must be earlier"),
         (lambda log, ref: (log, ref), {"method": "forest"}, "blend, svr, linear"),
         (lambda log, ref: (log, ref), {"target_unit": "ppm"}, "is in ppb"),
     ],

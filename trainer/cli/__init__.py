@@ -22,5 +22,5 @@ def main() -> None:
             from streetnose.trainer.cli.commands import app
 
             app()
-    except StreetnoseError as error:
+    except (StreetnoseError, OSError) as error:
         sys.exit(f"error: {error}")

@@ -6,6 +6,7 @@ from datetime import datetime
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.durations import format_duration
@@ -19,7 +20,7 @@ MIN_COVERAGE = 0.75
 FINEST_DEFAULT = 3600.0
 
 # Rows over which the sampling period is judged, so that it may change within a log.
-_PERIOD_ROWS = 240
+_PERIOD_ROWS = 120
 
 
 def in_time_order(stream: Stream) -> pd.DataFrame:
@@ -61,33 +62,50 @@ class Grid:
         phases, counts = np.unique(unix_seconds(reference).round() % seconds, return_counts=True)
         return cls(seconds, float(phases[counts.argmax()]))
 
-    def numbers(self, times: pd.Index) -> Floats:
-        """Which interval each time falls in."""
-        # Hourly stamps that are a little early still belong to their own hour.
-        slack = 0.02 * self.seconds if usual_step(times) > 0.9 * self.seconds else 0.0
-        return np.floor((unix_seconds(times) + slack - self.phase) / self.seconds)
+    def shares_interval(self, times: pd.Index, others: pd.Index) -> NDArray[np.bool_]:
+        """Whether each time falls in the same interval as one of the others."""
+        return np.isin(self._positions(times) // 1, self._positions(others) // 1)
 
     def means(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Means of the complete rows, for the intervals that those cover to 75%, by start time."""
+        """Means of the complete rows, for the intervals that those cover to 75%, by start time.
+
+        A row weighs as much as the time it stands for, and is split where that crosses an edge.
+        """
         table = table.dropna()
-        if table.empty:
-            return table
-        times, numbers = unix_seconds(table.index), self.numbers(table.index)
-        firsts = np.flatnonzero(np.diff(numbers, prepend=-np.inf))
-        covered = np.add.reduceat(self._seconds_covered(times), firsts)
-        counts = np.diff(firsts, append=len(times))
-        means = np.add.reduceat(table.to_numpy(), firsts) / counts[:, None]
-        starts = pd.to_datetime(numbers[firsts] * self.seconds + self.phase, unit="s", utc=True)
-        result = pd.DataFrame(means, starts.as_unit("us").rename("time"), table.columns)
-        return result[covered >= MIN_COVERAGE * self.seconds - 1e-3]
+        if len(table) < 2:
+            return table.iloc[:0]
+        positions = self._positions(table.index)
+        lengths = self._seconds_covered(unix_seconds(table.index)) / self.seconds
+        numbers = positions // 1
+        inside = np.minimum(lengths, numbers + 1 - positions)
+        spilled = np.minimum(lengths - inside, 1)
+        intervals = np.union1d(own := np.unique(numbers), own + 1)
+        slots = np.searchsorted(intervals, numbers)
+
+        def total(values: Floats | float) -> Floats:
+            count = len(intervals)
+            return np.asarray(
+                np.bincount(slots, values * inside, count)
+                + np.bincount(slots + 1, values * spilled, count)
+            )
+
+        covered = total(1.0)
+        enough = covered >= MIN_COVERAGE - 1e-6
+        means = {name: total(table[name].to_numpy())[enough] / covered[enough] for name in table}
+        starts = pd.to_datetime(intervals[enough] * self.seconds + self.phase, unit="s", utc=True)
+        return pd.DataFrame(means, starts.as_unit("us").rename("time"))
+
+    def _positions(self, times: pd.Index) -> Floats:
+        return (unix_seconds(times) - self.phase) / self.seconds
 
     def _seconds_covered(self, times: Floats) -> Floats:
         """A row stands for the time until the next, or for the local period if a gap follows."""
         steps = np.diff(times)
-        if not len(steps):
-            return np.zeros(1)
         parts = np.array_split(steps, max(1, len(steps) // _PERIOD_ROWS))
-        periods = np.concatenate([np.full(len(p), np.sort(p)[(len(p) - 1) // 2]) for p in parts])
+        # The lower quartile, so that neither gaps nor the pauses between bursts pass for a period.
+        periods = np.concatenate([np.full(len(p), np.sort(p)[len(p) // 4]) for p in parts])
+        # The rule counts an hour's minutes, however finely each minute is sampled.
+        periods = np.maximum(periods, self.seconds / 60)
         return np.append(np.where(steps < 1.5 * periods, steps, periods), periods[-1])
 
 
@@ -102,10 +120,13 @@ class Window:
     def between(
         cls, since: str | datetime | None, until: str | datetime | None, options: TimeOptions
     ) -> "Window":
-        return cls(
+        window = cls(
             None if since is None else options.moment(since, "--from"),
             None if until is None else options.moment(until, "--until"),
         )
+        if window.start and window.end and window.start >= window.end:
+            raise StreetnoseError("--from must be earlier than --until")
+        return window
 
     def rows(self, table: pd.DataFrame, seconds: float = 0.0) -> pd.DataFrame:
         """The rows inside it. With `seconds`, each is an interval that must be wholly inside."""

@@ -7,11 +7,11 @@ import pandas as pd
 
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.data import names
-from streetnose.trainer.data.stream import Stream
+from streetnose.trainer.data.stream import Stream, unix_seconds
 
 log = logging.getLogger(__name__)
 
-_MIN_FILLED = 0.5  # of the usual channel's values
+_MIN_FILLED = 0.5  # of the usual channel's hours
 
 
 def find_target(stream: Stream, target: str, own_file: bool, unit: str | None = None) -> str:
@@ -22,12 +22,13 @@ def find_target(stream: Stream, target: str, own_file: bool, unit: str | None = 
     if named and (own_file or not is_bare_gas):
         return named
     unit = names.unit_of(target) or unit
-    same = [name for name in columns if names.quantity(name) == wanted]
-    mentioning = [name for name in columns if names.gas_of(name) == wanted]
-    # Beside the sensors, a column called no2 or no2_mv may well be one of them.
+    amounts = [name for name in columns if names.unit_of(name) in (None, *names.CONCENTRATIONS)]
+    same = [name for name in amounts if names.quantity(name) == wanted]
+    mentioning = [name for name in amounts if names.gas_of(name) == wanted]
+    # Beside the sensors, a column called no2 or no2-W may well be one of them.
     for found in (
         [name for name in same + mentioning if names.is_reference(name)],
-        [name for name in same if own_file or names.unit_of(name) in (None, *names.CONCENTRATIONS)],
+        same,
         mentioning if own_file else [],
     ):
         found = [name for name in dict.fromkeys(found) if stream.table[name].notna().any()]
@@ -49,15 +50,17 @@ def find_target(stream: Stream, target: str, own_file: bool, unit: str | None = 
 def default_channels(table: pd.DataFrame, reference: pd.DataFrame) -> list[str]:
     """The columns that can be sensors. Both tables are in time order, with no repeated times."""
     candidates = [name for name in table.columns if not names.is_reference(name)]
-    usual_count = np.median([table[name].count() for name in candidates] or [0])
+    # Hours, not rows, since a channel may be logged less often than the others.
+    hours = table[candidates].notna().groupby(unix_seconds(table.index) // 3600).any().sum()
+    usual_hours = hours.median()
     channels = []
     for name in candidates:
         values = table[name].dropna()
-        if len(values) < max(1, _MIN_FILLED * usual_count):
+        if hours[name] < max(1, _MIN_FILLED * usual_hours):
             reason = "it is mostly empty"
         elif values.min() == values.max():
             reason = "it never changes"
-        elif len(values) > 2 and (np.diff(values) > 0).all():
+        elif len(values) > 2 and (np.diff(values) >= 0).all():
             reason = "it only counts up"
         elif any(is_copy(values, reference[other]) for other in reference.columns):
             reason = "it is a copy of a reference column"

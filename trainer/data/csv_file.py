@@ -70,6 +70,10 @@ def _layout(lines: list[str]) -> tuple[str, list[str], int, int]:
     except csv.Error as error:
         raise StreetnoseError(f"it is not CSV: {error}") from None
     first = next((i for i, (cells, _) in enumerate(rows) if _is_data(cells)), None)
+    if first is None:  # the values may start later than the times
+        first = next(
+            (i for i, (row, _) in enumerate(rows) if row[1:] and STAMP.match(row[0])), None
+        )
     if first is None:
         raise StreetnoseError(
             "no row has both a time, such as 2020-01-25 13:00, and a number, "
@@ -117,10 +121,19 @@ def _parse(body: bytes, separator: str, width: int, mark: str, quiet: bool = Fal
             )
         except pd.errors.ParserError as error:
             raise StreetnoseError(f"it is not valid CSV: {str(error).strip()}") from None
+    if b'"' in body and _has_swallowed_rows(table, separator):
+        raise StreetnoseError("a stray quotation mark joins several of its rows; take it out")
     skipped = sum(str(warning.message).count("Skipping line") for warning in caught)
     if skipped and not quiet:
         log.warning("left out %d rows that have more cells than the header", skipped)
     return table
+
+
+def _has_swallowed_rows(table: pd.DataFrame, separator: str) -> bool:
+    """A comment may span lines, but its lines do not look like rows."""
+    row_inside = rf"\n[^\n]*\d{re.escape(separator)}[^\n]*\n"
+    texts = [column for _, column in table.items() if column.dtype == "str"]
+    return any(column.str.contains(row_inside).any() for column in texts)
 
 
 def _name_columns(table: pd.DataFrame, header: list[str]) -> pd.DataFrame:

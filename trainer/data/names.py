@@ -94,6 +94,11 @@ def quantity(name: str) -> str:
     return "_".join(own)
 
 
+def is_concentration(name: str) -> bool:
+    """Whether a name is just a gas and a unit of concentration."""
+    return quantity(name) in _GASES and unit_of(name) in CONCENTRATIONS
+
+
 def gas_of(name: str) -> str | None:
     """The gas that a name mentions, if just one. "NOx as NO2" is NOx."""
     mentioned = {word for word in words(name) if word in _GASES}

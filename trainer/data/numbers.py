@@ -67,7 +67,7 @@ def _convert(text: pd.Series, mark: str) -> pd.Series:
 
 
 def blank_non_values(table: pd.DataFrame) -> pd.DataFrame:
-    """Infinities become missing, and so does a sentinel that lies well below its column's values."""
+    """Infinities become missing, and so does a sentinel well below its column's values."""
     values = table.to_numpy(copy=True)
     values[np.isinf(values)] = np.nan
     for sentinel in _SENTINELS:

@@ -30,6 +30,7 @@ _FULL = rf"^(?P<date>{_DATE})(?:[Tt ,_]+{_CLOCK})? ?{_ZONE}$"
 STAMP = re.compile(rf"(?:{_DATE})(?!\d)|[1-3]\d{{9}}(?:\d{{3}}|\.\d+)?$")
 
 _TIME_NAME = re.compile(r"time|date|epoch|unix|utc|^ts?$", re.IGNORECASE)
+_END_NAME = re.compile(r"(?<![a-zA-Z])(?i:end(ing|time|date)?)(?![a-z])|[a-z]End")
 _UTC_NAME = re.compile(r"(utc|gmt)(?!\s*[-+\u2212]\s*\d)", re.IGNORECASE)
 
 
@@ -73,7 +74,7 @@ def find_times(
             "it has no time column; times look like 2020-01-25 13:00, or are Unix times in a "
             f"column called time. Its columns are: {', '.join(table.columns)}"
         )
-    name = max(dates, key=lambda name: bool(_UTC_NAME.search(name)))
+    name = max(dates, key=lambda name: (not _END_NAME.search(name), bool(_UTC_NAME.search(name))))
     column, used = table[name], dates
     if column.dtype.kind in "iuf":
         seconds = column / (1000 if column.median() > 1e11 else 1)
@@ -86,10 +87,22 @@ def find_times(
         if clocks and _mostly(column, f"(?:{_DATE})$"):
             column, used = column + " " + table[clocks[0]].astype("str"), [*used, clocks[0]]
     local, offsets = _parse(column, options)
+    if _END_NAME.search(" ".join([name, *used[len(dates) :]])) or _has_hour_24(column):
+        local = _to_starts(local)
     if _UTC_NAME.search(name):
         offsets = offsets.fillna(0.0)
     zoned = options.timezone is not None or bool(offsets[local.notna()].notna().all())
     return _to_index(local, offsets, options), used, zoned
+
+
+def _has_hour_24(column: pd.Series) -> bool:
+    return column.dtype.kind == "O" and bool(column.str.contains(r"[T ]24:00").any())
+
+
+def _to_starts(ends: pd.Series) -> pd.Series:
+    steps = ends.drop_duplicates().sort_values().diff().mode()
+    log.warning("times mark the ends of their intervals, and are moved to the starts")
+    return ends - steps[0] if len(steps) else ends
 
 
 def _holds_dates(column: pd.Series) -> bool:
@@ -142,9 +155,6 @@ def _parse_spelled(text: pa.Array, options: TimeOptions) -> tuple[pd.Series, pd.
     seconds = hour.where(half == "", hour % 12 + 12 * (half == "pm")) * 3600 + minute * 60 + second
     seconds = seconds.where((seconds <= 86400) & (minute < 60) & (second < 61))
     local = _days(parts["date"].to_pandas(), options) + pd.to_timedelta(seconds, unit="s")
-    if (seconds == 86400).any() and local.nunique() > 1:
-        log.warning("a time of 24:00 shows that times mark intervals' ends; moved to their starts")
-        local -= local.drop_duplicates().sort_values().diff().mode()[0]
     offsets = (number("hours") * 60 + number("minutes")) * (1 - 2 * (sign == "-"))
     return local, offsets.where((sign != "") | (parts["utc"].to_pandas() != ""))
 

@@ -25,8 +25,9 @@ def training_text(model: Summary) -> str:
     if not scores["gas_sensors_help"]:
         lines += [
             "",
-            f"The gas sensors add nothing: {baseline} does about as well. This model does not",
-            f"measure {target['name']}. Check the sensors, the channels and the two files' clocks.",
+            f"The gas sensors add nothing beyond chance: {baseline} does about as well.",
+            f"Do not take this model to measure {target['name']}. Check the sensors, the channels",
+            "and the two files' clocks.",
         ]
     return "\n".join(lines)
 
