@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -26,14 +27,16 @@ from streetnose.trainer.simulate import simulate_colocation
 from streetnose.trainer.simulate.broker import HOST, embedded_broker
 
 BIN, HERE = Path(sys.executable).parent, Path(__file__).parent
-ROUNDS = 3
+NODE_ROUNDS = 9
 Row = list[str]
 
 
-def compare(work: str, peer: Callable[[], object], ours: Callable[[], object]) -> Row:
+def side_by_side(
+    rounds: int, work: str, peer: Callable[[], object], ours: Callable[[], object]
+) -> Row:
     """Medians of alternating rounds."""
     seconds: dict[Callable[[], object], list[float]] = {peer: [], ours: []}
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for job, times in seconds.items():
             start = time.perf_counter()
             job()
@@ -49,7 +52,8 @@ def command(*words: object) -> Callable[[], object]:
     return lambda: subprocess.run(list(map(str, words)), check=True, capture_output=True)
 
 
-def host(folder: Path, days: int, label: str) -> Iterator[Row]:
+def host(folder: Path, days: int, label: str, rounds: int) -> Iterator[Row]:
+    compare = partial(side_by_side, rounds)
     log, reference, ours, theirs = (folder / n for n in ("a.csv", "b.csv", "a.snm", "a.joblib"))
     (unit,), station = simulate_colocation(days=days, seed=days)
     for path, table in ((log, unit), (reference, station.round(2))):
@@ -113,7 +117,9 @@ def node(folder: Path) -> Iterator[Row]:
             [sys.executable, HERE / "peer_node.py", folder / "peer.onnx", port],
             [BIN / "streetnose-node", "run", "--config", config],
         )
-        rounds = [[first_reading(words, arrivals) for words in programs] for _ in range(3 * ROUNDS)]
+        rounds = [
+            [first_reading(words, arrivals) for words in programs] for _ in range(NODE_ROUNDS)
+        ]
         subscriber.disconnect()
     seconds, megabytes = np.median(rounds, axis=0).T
     yield row("Node, start to first reading", *seconds, "s")
@@ -126,8 +132,8 @@ def main() -> None:
         folder = Path(scratch)
         rows = [
             *node(folder / "demo"),
-            *host(folder, 14, "two weeks of minutes"),
-            *host(folder, 365, "a year of minutes"),
+            *host(folder, 14, "two weeks of minutes", rounds=7),
+            *host(folder, 365, "a year of minutes", rounds=1),
         ]
     print_table(["Work", "Peer", "streetnose", "Gain"], rows)
 

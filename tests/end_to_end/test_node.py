@@ -1,6 +1,7 @@
 """A real node process, with emulated chips, and a real mosquitto."""
 
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -149,6 +150,39 @@ def test_tls_is_verified_and_a_password_is_used(files, tmp_path):
             said = run(*NODE, config, "--readings", 1, fails="published" not in outcome).stderr
             assert outcome in said
             assert "hunter" not in said
+
+
+BOARD = """
+from streetnose.edge.emulated.ads1115 import EmulatedAds1115
+from streetnose.edge.emulated.bus import EmulatedBus
+from streetnose.edge.emulated.sht4x import EmulatedSht4x
+
+def I2C():
+    converter, weather = EmulatedAds1115(lambda _: 0.1), EmulatedSht4x(lambda: (20, 50))
+    return EmulatedBus({0x48: converter, 0x44: weather})
+"""
+
+
+def test_a_live_node_measures_before_its_broker_is_up(configure, broker, tmp_path, monkeypatch):
+    """On the real clock, with a stand-in for Blinka's board."""
+    config = configure(top='period = "1s"\nsample_every = "250ms"')
+    config.write_text(
+        re.sub(r"\[emulate\].*?(?=\[channels)", "", config.read_text(), flags=re.DOTALL)
+    )
+    (tmp_path / "board.py").write_text("def I2C(): raise ValueError('No Hardware I2C')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    assert "enable I2C" in run(*NODE, config, fails=True).stderr
+
+    (tmp_path / "board.py").write_text(BOARD)
+    broker.stop()
+    with running(config) as node:
+        assert any("no connection" in line for line in node.stderr)
+        broker.start()
+        (latest,) = broker.subscribe("state")(1)
+        node.terminate()
+        assert node.wait(PATIENCE) == 0
+    assert (latest["no2_we_mv"], latest["humidity"]) == pytest.approx((300, 50), abs=0.01)
+    assert pd.Timestamp(latest["time"]).timestamp() == pytest.approx(time.time(), abs=PATIENCE)
 
 
 def test_mistakes_stop_the_node_with_their_cause(configure, files, tmp_path):
