@@ -45,4 +45,4 @@ def least_squares(X: Floats, y: Floats, blocks: Indices) -> Floats:
 
 def along(lines: Floats, X: Floats) -> Floats:
     """Each line's predictions, with shape (n_lines, n_samples)."""
-    return lines[:, :-1] @ X.T + lines[:, -1:]
+    return np.asarray(lines[:, :-1] @ X.T + lines[:, -1:])
