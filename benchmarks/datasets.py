@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
+from peers import read
 
 from streetnose.trainer.simulate import simulate_colocation
 
@@ -45,10 +46,6 @@ def data_folder() -> Path:
     if "STREETNOSE_DATA" not in os.environ:
         sys.exit("Set STREETNOSE_DATA to the folder of real data; docs/benchmarks.md lists it.")
     return Path(os.environ["STREETNOSE_DATA"])
-
-
-def read(path: Path) -> pd.DataFrame:
-    return pd.read_csv(path, index_col=0, parse_dates=True)
 
 
 def ispra(gas: str, day: int) -> Iterator[Case]:

@@ -21,7 +21,7 @@ from sklearn.pipeline import make_pipeline
 from tables import print_table
 
 from streetnose import trainer
-from streetnose.trainer.data.write import write_csv
+from streetnose.trainer.data.write import save_csv
 from streetnose.trainer.demo import run_demo
 from streetnose.trainer.simulate import simulate_colocation
 from streetnose.trainer.simulate.broker import HOST, embedded_broker
@@ -56,9 +56,8 @@ def host(folder: Path, days: int, label: str, rounds: int) -> Iterator[Row]:
     compare = partial(side_by_side, rounds)
     log, reference, ours, theirs = (folder / n for n in ("a.csv", "b.csv", "a.snm", "a.joblib"))
     (unit,), station = simulate_colocation(days=days, seed=days)
-    for path, table in ((log, unit), (reference, station.round(2))):
-        with path.open("wb") as file:
-            write_csv(table, file)
+    save_csv(unit, log)
+    save_csv(station.round(2), reference)
     script = (sys.executable, HERE / "peers.py")
     yield compare(
         f"`train`, {label}",

@@ -7,9 +7,10 @@ import pytest
 from hypothesis import settings
 
 from streetnose import trainer
+from streetnose.trainer.data.write import save_csv
 from streetnose.trainer.simulate import simulate_colocation
 
-from support import SPLIT, Mosquitto, save_csv
+from support import SPLIT, Mosquitto
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")

@@ -15,7 +15,6 @@ import pytest
 from paho.mqtt.client import CallbackAPIVersion, Client
 
 import streetnose.protocol
-from streetnose.trainer.data.write import write_csv
 from streetnose.trainer.simulate.broker import HOST, free_port
 
 ROOT = Path(__file__).parent.parent
@@ -42,12 +41,6 @@ def run(*words, fails=False, **options):
 def micropython(*words):
     installed = Path(streetnose.protocol.__file__).parent.parent.parent
     return run(program("micropython"), *words, env={"MICROPYPATH": str(installed)}).stdout
-
-
-def save_csv(table, path):
-    with path.open("wb") as file:
-        write_csv(table, file)
-    return path
 
 
 def node_toml(folder, model, log, port, top="", emulate="speed = 1e6", mqtt="", scheme="mqtt"):

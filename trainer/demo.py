@@ -15,7 +15,7 @@ from streetnose.edge.linux.config import Broker, read_config
 from streetnose.edge.linux.node import run_node
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer import evaluate, inspect, save_model, save_onnx, train
-from streetnose.trainer.data.write import write_csv
+from streetnose.trainer.data.write import save_csv
 from streetnose.trainer.report.text import evaluation_text, training_text
 from streetnose.trainer.simulate import simulate_colocation
 from streetnose.trainer.simulate.broker import HOST, embedded_broker
@@ -58,9 +58,8 @@ def run_demo(folder: Path, say: Callable[[str], None] = print) -> None:
 
     say("1. Simulate 14 days of a sensor box beside a reference station. All data are simulated.")
     (unit,), station = simulate_colocation(days=14)
-    for path, table in ((log, unit), (reference, station.round(2))):
-        with path.open("wb") as file:
-            write_csv(table, file)
+    save_csv(unit, log)
+    save_csv(station.round(2), reference)
 
     say("\n2. Train on the first 10 days.\n")
     model = train(log, "no2", reference, until=_SPLIT).model

@@ -10,7 +10,14 @@ from streetnose.edge.core.quality import STUCK, WARMING_UP
 from streetnose.protocol.durations import format_duration
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.data import names
-from streetnose.trainer.data.align import Grid, Window, check_overlap, pair, usual_step
+from streetnose.trainer.data.align import (
+    MIN_COVERAGE,
+    Grid,
+    Window,
+    check_overlap,
+    pair,
+    usual_step,
+)
 from streetnose.trainer.data.colocation import Colocation
 from streetnose.trainer.data.columns import default_channels, is_copy
 from streetnose.trainer.features import Features, find_weather, plan_features
@@ -130,4 +137,4 @@ def _too_few(count: int, grid: Grid, channels: pd.DataFrame) -> str:
         f"too few hours to train on: {count} intervals of {format_duration(grid.seconds)}, and at "
         f"least {MIN_INTERVALS} are needed. An interval counts if the reference and all channels "
         "cover 75% of it."
-    ) + (sparse if filled.min() < 0.75 else "")
+    ) + (sparse if filled.min() < MIN_COVERAGE else "")

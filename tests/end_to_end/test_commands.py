@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 
 from streetnose import trainer
+from streetnose.trainer.data.write import save_csv
 
-from support import BIN, ROOT, SPLIT, run, save_csv
+from support import BIN, ROOT, SPLIT, run
 
 STREETNOSE = BIN / "streetnose"
 

@@ -13,8 +13,9 @@ import pandas as pd
 import pytest
 
 from streetnose import trainer
+from streetnose.trainer.data.write import save_csv
 
-from support import BIN, PATIENCE, ROOT, SPLIT, Mosquitto, node_toml, program, run, save_csv
+from support import BIN, PATIENCE, ROOT, SPLIT, Mosquitto, node_toml, program, run
 
 NODE = (BIN / "streetnose-node", "run", "--config")
 

@@ -157,7 +157,7 @@ def check_overlap(rows: pd.DataFrame, reference: pd.Series, window: Window) -> N
         raise StreetnoseError(f"no overlap in time: {spans}")
     if window.start is not None and window.start > end:
         raise StreetnoseError(f"no overlap in time after --from {iso(window.start)}: {spans}")
-    if window.end is not None and window.end <= max(start, window.start or start):
+    if window.end is not None and window.end <= start:
         raise StreetnoseError(f"no overlap in time before --until {iso(window.end)}: {spans}")
 
 

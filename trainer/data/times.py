@@ -75,24 +75,25 @@ def find_times(
             f"column called time. Its columns are: {', '.join(table.columns)}"
         )
     name = max(dates, key=lambda name: (not _END_NAME.search(name), bool(_UTC_NAME.search(name))))
-    column, used = table[name], dates
+    column = table[name]
+    clock: list[str] = []
     if column.dtype.kind in "iuf":
         seconds = column / (1000 if column.median() > 1e11 else 1)
         local, offset = pd.to_datetime(seconds.where(seconds.between(0, 9e9)), unit="s"), 0.0
-        return _to_index(local, pd.Series(offset, index=table.index), options), used, True
+        return _to_index(local, pd.Series(offset, index=table.index), options), dates, True
 
     if column.dtype.kind != "M":
         column = column.astype("str")
         clocks = [other for other in table.columns if _mostly(table[other], f"{_CLOCK} ?{_ZONE}$")]
         if clocks and _mostly(column, f"(?:{_DATE})$"):
-            column, used = column + " " + table[clocks[0]].astype("str"), [*used, clocks[0]]
+            column, clock = column + " " + table[clocks[0]].astype("str"), clocks[:1]
     local, offsets = _parse(column, options)
-    if _END_NAME.search(" ".join([name, *used[len(dates) :]])) or _has_hour_24(column):
+    if _END_NAME.search(" ".join([name, *clock])) or _has_hour_24(column):
         local = _to_starts(local)
     if _UTC_NAME.search(name):
         offsets = offsets.fillna(0.0)
     zoned = options.timezone is not None or bool(offsets[local.notna()].notna().all())
-    return _to_index(local, offsets, options), used, zoned
+    return _to_index(local, offsets, options), dates + clock, zoned
 
 
 def _has_hour_24(column: pd.Series) -> bool:

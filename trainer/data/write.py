@@ -2,6 +2,7 @@
 
 import csv
 import io
+from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
@@ -31,3 +32,9 @@ def write_csv(table: pd.DataFrame, file: BinaryIO) -> None:
             for _, column in table.iloc[rows].items()
         ]
         arrow_csv.write_csv(pa.table(columns, names=["time", *table.columns]), file, options)
+
+
+def save_csv(table: pd.DataFrame, path: Path) -> Path:
+    with path.open("wb") as file:
+        write_csv(table, file)
+    return path
