@@ -106,6 +106,12 @@ def test_a_glitch_does_not_spoil_the_model(simulated, training, column, value, m
     assert model.header["channels"][0]["high"] < 400
 
 
+def test_a_log_may_be_given_as_its_own_reference(simulated):
+    table = simulated[0].join(simulated[1])
+    models = [train(table, "no2", given, method="linear").model for given in (None, table.copy())]
+    assert models[0].id == models[1].id
+
+
 def test_a_channel_may_be_logged_less_often(simulated):
     log = simulated[0].copy()
     log.loc[log.index.minute % 5 > 0, ["temperature", "humidity"]] = np.nan

@@ -28,7 +28,7 @@ class Colocation:
         sensors = _ordered(read_stream(data, options))
         station = sensors if reference is None else _ordered(read_stream(reference, options))
         check_same_clock([sensors, station])
-        return cls(sensors, station)
+        return cls(sensors, sensors if station.table.equals(sensors.table) else station)
 
     def target(self, name: str, unit: str | None = None) -> pd.Series:
         column = find_target(self.reference, name, self.reference is not self.log, unit)

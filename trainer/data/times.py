@@ -79,10 +79,8 @@ def find_times(
     clock: list[str] = []
     if column.dtype.kind in "iuf":
         seconds = column / (1000 if column.median() > 1e11 else 1)
-        local, offset = pd.to_datetime(seconds.where(seconds.between(0, 9e9)), unit="s"), 0.0
-        return _to_index(local, pd.Series(offset, index=table.index), options), dates, True
-
-    if column.dtype.kind != "M":
+        column = pd.to_datetime(seconds.where(seconds.between(0, 9e9)), unit="s", utc=True)
+    elif column.dtype.kind != "M":
         column = column.astype("str")
         clocks = [other for other in table.columns if _mostly(table[other], f"{_CLOCK} ?{_ZONE}$")]
         if clocks and _mostly(column, f"(?:{_DATE})$"):
