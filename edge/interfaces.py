@@ -26,7 +26,12 @@ class Ops(Protocol):
     def previous(self, block: Block, first: Block, /) -> Block:
         """Each row's predecessor, with `first` before them all."""
 
+    def reflow(self, block: Block, width: int, /) -> Block:
+        """The same cells in the same order, in rows of another width."""
+
     def row_sums(self, block: Block, /) -> Block: ...
+
+    def row_maxima(self, block: Block, /) -> Block: ...
 
     def scan(self, keep: Block, add: Block, start: Block, /) -> Block:
         """Row i is keep[i] * (row i - 1) + add[i], with `start` before the first."""
@@ -40,10 +45,12 @@ class Ops(Protocol):
     def each(self, function: Callable[..., Any], /, *blocks: Block) -> Block:
         """Apply a function cell by cell; a single row or column is repeated to fit.
 
-        The function may use arithmetic, `<`, `>`, `|` and the four operations below.
+        The function may use arithmetic, `<`, `>`, `|` and the operations below.
         """
 
     def exp(self, x: Any, /) -> Any: ...
+
+    def log(self, x: Any, /) -> Any: ...
 
     def sqrt(self, x: Any, /) -> Any: ...
 

@@ -19,7 +19,7 @@ from streetnose.edge.linux.onnx_engine import (
 from streetnose.export.onnx_ops import OnnxOps, Tensor, doubles
 from streetnose.export.output import write_atomically
 from streetnose.protocol.model import Model
-from streetnose.protocol.model_file import FORMAT_VERSION
+from streetnose.protocol.model_file import format_version_of
 
 # onnx's own defaults run ahead of what onnxruntime loads.
 OPSET = 17
@@ -38,7 +38,7 @@ def to_onnx(model: Model) -> ModelProto:
         ops.reshape(result, [-1], name)
 
     output_shapes: list[list[int | str]] = [["rows"], ["rows"], [engine.state_size]]
-    input_shapes: list[list[int | str]] = [["rows", len(model.channels)], *output_shapes[1:]]
+    input_shapes: list[list[int | str]] = [["rows", model.width], *output_shapes[1:]]
     graph = helper.make_graph(
         [helper.make_node(kind, ins, outs, **more) for kind, ins, outs, more in ops.nodes],
         model.value_name,
@@ -52,7 +52,7 @@ def to_onnx(model: Model) -> ModelProto:
         ir_version=IR_VERSION,
         producer_name="streetnose",
     )
-    stored = {"format_version": FORMAT_VERSION, "id": model.id, "header": model.header}
+    stored = {"format_version": format_version_of(model), "id": model.id, "header": model.header}
     helper.set_model_props(exported, {METADATA_KEY: json.dumps(stored | {"sha256": BLANK_DIGEST})})
     digest = hashlib.sha256(exported.SerializeToString()).hexdigest()
     helper.set_model_props(exported, {METADATA_KEY: json.dumps(stored | {"sha256": digest})})

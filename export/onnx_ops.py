@@ -73,6 +73,12 @@ class OnnxOps:
         rows = self.emit("Concat", first, block, axis=0)
         return self.emit("Slice", rows, self._integers([0]), self._integers([-1]))
 
+    def reflow(self, block: Tensor, width: int) -> Tensor:
+        return self.reshape(block, [-1, width])
+
+    def row_maxima(self, block: Tensor) -> Tensor:
+        return self.emit("ReduceMax", block, axes=[1])
+
     def row_sums(self, block: Tensor) -> Tensor:
         return self.emit("ReduceSum", block, self._integers([1]))
 
@@ -103,6 +109,9 @@ class OnnxOps:
 
     def exp(self, x: Tensor) -> Tensor:
         return self.emit("Exp", x)
+
+    def log(self, x: Tensor) -> Tensor:
+        return self.emit("Log", x)
 
     def sqrt(self, x: Tensor) -> Tensor:
         return self.emit("Sqrt", x)

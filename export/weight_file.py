@@ -8,7 +8,7 @@ from typing import Any
 
 from streetnose.export.output import write_atomically
 from streetnose.protocol.model import CHAINS, Matrix, Model
-from streetnose.protocol.model_file import FORMAT_VERSION, MAGIC, PREAMBLE
+from streetnose.protocol.model_file import MAGIC, PREAMBLE, format_version_of
 
 
 def encode_model(model: Model) -> bytes:
@@ -25,7 +25,8 @@ def encode_model(model: Model) -> bytes:
     header = json.dumps(
         fields, default=store, separators=(",", ":"), allow_nan=False, ensure_ascii=False
     ).encode()
-    body = struct.pack(PREAMBLE, MAGIC, FORMAT_VERSION, len(header), len(arrays)) + header + arrays
+    preamble = struct.pack(PREAMBLE, MAGIC, format_version_of(model), len(header), len(arrays))
+    body = preamble + header + arrays
     return body + hashlib.sha256(body).digest()
 
 

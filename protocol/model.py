@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 
 # `features` runs on the raw channels. The other two each run on its output.
 CHAINS = ("features", "prediction", "uncertainty")
+MAX_WIDTH = 200_000
 
 
 class Matrix:
@@ -35,8 +36,14 @@ class Model:
         self.slot: str = header["target"]["name"]
         self.unit: str | None = header["target"]["unit"]
         self.period = float(header["period"])
+        # A row of a sniff model has so many instants of each channel. None for a stream model.
+        self.instants: int | None = header.get("instants")
+        self.width = len(self.channels) * (self.instants or 1)
+        self.classes: list[str] | None = header["target"].get("classes")
+        if not (isinstance(self.width, int) and 0 < self.width <= MAX_WIDTH):
+            raise ValueError(f"a model takes 1 to {MAX_WIDTH} numbers a row")
 
     @property
     def value_name(self) -> str:
         """What the prediction is called in a reading or a table."""
-        return self.slot + "_" + (self.unit or "value")
+        return self.slot if self.classes else self.slot + "_" + (self.unit or "value")

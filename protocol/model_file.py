@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 MAGIC = b"\x89SNM"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PREAMBLE = "<4sIII"  # magic, format version, header bytes, array bytes
 MAX_FILE_BYTES = 32 * 1024 * 1024
 MAX_HEADER_BYTES = 1024 * 1024
@@ -58,6 +58,11 @@ def decode_model(content: bytes) -> Model:
         return Model(header, chains, digest[:6].hex())
     except MALFORMED as error:
         raise StreetnoseError(f"the model's header is malformed: {error!r}") from None
+
+
+def format_version_of(model: Model) -> int:
+    """The oldest format that can hold a model, so that nodes need no upgrade without cause."""
+    return 2 if model.instants else 1
 
 
 def check_format_version(version: int) -> None:

@@ -1,7 +1,8 @@
 """Run a model's stages on any back end. A node passes one row, the host passes thousands."""
 
+from streetnose.edge.core.curves import Baseline, Pool
 from streetnose.edge.core.memory import Memory
-from streetnose.edge.core.stages import Affine, Length, Limits, Rbf, Standardize, Vapour
+from streetnose.edge.core.stages import Affine, Length, Limits, Rbf, Standardize, Take, Vapour, Vote
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model import CHAINS
 from streetnose.protocol.model_file import MALFORMED
@@ -18,10 +19,14 @@ STAGES: "dict[str, Callable[..., built.Stage]]" = {
     "limits": Limits,
     "vapour": Vapour,
     "memory": Memory,
+    "baseline": Baseline,
+    "pool": Pool,
     "standardize": Standardize,
     "affine": Affine,
     "rbf": Rbf,
     "length": Length,
+    "take": Take,
+    "vote": Vote,
 }
 
 
@@ -58,9 +63,11 @@ class Engine:
 
     def __init__(self, model: "Model", ops: "Ops") -> None:
         self._ops = ops
-        self._features = Chain(ops, model.chains["features"], len(model.channels))
-        self._heads = [Chain(ops, model.chains[name], self._features.width) for name in CHAINS[1:]]
-        if any(head.width != 1 or head.state_size for head in self._heads):
+        self._features = Chain(ops, model.chains["features"], model.width)
+        # A classifier's vote gives both columns, so it has no second head.
+        heads = [model.chains[name] for name in CHAINS[1 : 2 if model.classes else 3]]
+        self._heads = [Chain(ops, stages, self._features.width) for stages in heads]
+        if any(head.width * len(heads) != 2 or head.state_size for head in self._heads):
             raise StreetnoseError("the model is malformed: it does not end in one number a row")
         self.state_size = self._features.state_size
 

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     Rows = list[list[float]]
 
 exp = math.exp
+log = math.log
 sqrt = math.sqrt
 is_nan = math.isnan
 
@@ -37,6 +38,15 @@ def last(block: "Rows") -> "Rows":
 
 def previous(block: "Rows", first: "Rows") -> "Rows":
     return first + block[:-1]
+
+
+def reflow(block: "Rows", width: int) -> "Rows":
+    cells = [cell for row in block for cell in row]
+    return [cells[start : start + width] for start in range(0, len(cells), width)]
+
+
+def row_maxima(block: "Rows") -> "Rows":
+    return [[max(row)] for row in block]
 
 
 def row_sums(block: "Rows") -> "Rows":

@@ -7,11 +7,19 @@ from streetnose.protocol.model_file import MALFORMED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from streetnose.edge.interfaces import Block, Ops, Runner
     from streetnose.protocol.model import Model
 
 # Of the target's spread. Wide enough for a board whose floats have 32 bits.
 CHECK_TOLERANCE = 1e-3
+
+
+def check_row(check: "dict[str, Any]", instants: int) -> list[float]:
+    """A whole sniff would swell the header, so each curve is a ramp from `channels` to `ending`."""
+    ends = zip(check["channels"], check.get("ending", check["channels"]))
+    return [a + (b - a) * step / instants for a, b in ends for step in range(instants)]
 
 
 class Predictor:
@@ -37,7 +45,9 @@ class Predictor:
         """Return three columns: prediction, uncertainty and quality flags."""
         ops = self._ops
         outputs, self._state = self._runner.step(block, elapsed, self._state)
-        watched, self._watch_state = self._watch.step(block, elapsed, self._watch_state)
+        watched = ops.constant([0.0])
+        if not self.model.instants:  # sniffs stand alone, so none is warming up or stuck
+            watched, self._watch_state = self._watch.step(block, elapsed, self._watch_state)
         flags = ops.each(
             lambda value, one, other: ops.where(ops.is_nan(value), MISSING, 0.0) + one + other,
             ops.take(outputs, [0]),
@@ -51,8 +61,8 @@ class Predictor:
         tolerance = CHECK_TOLERANCE * header["target"]["spread"]
         state = ops.constant([0.0] * self._runner.state_size)
         for check in header["checks"]:
-            row, elapsed = ops.constant(check["channels"]), ops.constant([check["elapsed"]])
-            outputs, state = self._runner.step(row, elapsed, state)
+            row = ops.constant(check_row(check, self.model.instants or 1))
+            outputs, state = self._runner.step(row, ops.constant([check["elapsed"]]), state)
             for column, name in enumerate(("prediction", "uncertainty")):
                 if not abs(outputs[0][column] - check[name]) <= tolerance:
                     return False

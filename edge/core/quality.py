@@ -77,7 +77,8 @@ class TrainingRange:
 
     def __init__(self, ops: "Ops", model: "Model") -> None:
         self._ops = ops
-        ranges = [(channel["low"], channel["high"]) for channel in model.header["channels"]]
+        instants = range(model.instants or 1)
+        ranges = [(c["low"], c["high"]) for c in model.header["channels"] for _ in instants]
         lows = [low - RANGE_MARGIN * (high - low) for low, high in ranges]
         highs = [high + RANGE_MARGIN * (high - low) for low, high in ranges]
         widest = UNCERTAINTY_MARGIN * model.header["target"]["largest_uncertainty"]

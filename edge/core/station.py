@@ -15,6 +15,11 @@ class Station:
     """`predictor` runs on `plain_ops`. `channels` may hold more than its model uses."""
 
     def __init__(self, node: str, outbox: str, channels: list[str], predictor: "Predictor") -> None:
+        if predictor.model.instants:
+            raise StreetnoseError(
+                "this model was trained on sniffs, and a node reads a stream; "
+                + "use it with `streetnose predict`, or give the node a model trained on a log"
+            )
         lacking = [name for name in predictor.model.channels if name not in channels]
         if lacking:
             raise StreetnoseError(

@@ -12,8 +12,10 @@ Floats = NDArray[np.float64]
 
 # Enough rows to hide Python's overhead, and few enough that a block of kernel values stays small.
 CHUNK_ROWS = 1024
+CHUNK_CELLS = 2**20  # for rows as wide as a whole sniff
 
 exp = np.exp
+log = np.log
 sqrt = np.sqrt
 is_nan = np.isnan
 where = np.where
@@ -34,8 +36,9 @@ def from_matrix(matrix: Matrix) -> Floats:
 
 def in_chunks(function: Callable[..., Floats], *blocks: Floats) -> Floats:
     """Call a function on consecutive parts of blocks, and stack what it returns."""
-    starts = range(0, len(blocks[0]), CHUNK_ROWS)
-    return np.vstack([function(*(block[i : i + CHUNK_ROWS] for block in blocks)) for i in starts])
+    rows = min(CHUNK_ROWS, 1 + CHUNK_CELLS // blocks[0].shape[1])
+    starts = range(0, len(blocks[0]), rows)
+    return np.vstack([function(*(block[i : i + rows] for block in blocks)) for i in starts])
 
 
 def constant(row: Sequence[float]) -> Floats:
@@ -56,6 +59,15 @@ def last(block: Floats) -> Floats:
 
 def previous(block: Floats, first: Floats) -> Floats:
     return np.concatenate([first, block[:-1]])
+
+
+def reflow(block: Floats, width: int) -> Floats:
+    return block.reshape(-1, width)
+
+
+def row_maxima(block: Floats) -> Floats:
+    maxima: Floats = block.max(axis=1, keepdims=True)
+    return maxima
 
 
 def row_sums(block: Floats) -> Floats:

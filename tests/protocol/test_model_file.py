@@ -74,7 +74,7 @@ def test_each_fault_has_its_own_message(content, tmp_path):
     for faulty, cause in [
         (content[:-40] + b"\x55" * 8 + content[-32:], "altered"),
         (content + b"\n", "altered"),
-        (content[:4] + b"\x02\0\0\0" + content[8:], "version 2, newer.*upgrade"),
+        (content[:4] + b"\x03\0\0\0" + content[8:], "version 3, newer.*upgrade"),
         (b"time,no2\n" * 9, "not a streetnose model"),
         (resealed(content, lambda _: b"[" * 200_000), "malformed"),
     ]:

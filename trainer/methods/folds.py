@@ -1,7 +1,7 @@
-"""Blocked cross-validation. Neighbouring hours are alike, so whole stretches are held out."""
+"""Cross-validation. Neighbouring hours are alike, so whole stretches or groups are held out."""
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from streetnose.edge.linux.numpy_ops import Floats
 
@@ -15,6 +15,31 @@ def time_blocks(rows: int, folds: int) -> Indices:
     if folds < 2:
         raise ValueError(f"folds must be at least 2, not {folds}")
     return np.arange(rows) * min(folds, rows) // rows
+
+
+def blocks_or_given(rows: int, folds: int, given: ArrayLike | None) -> Indices:
+    """The given fold of each row, numbered from 0, or else consecutive blocks."""
+    if given is None:
+        return time_blocks(rows, folds)
+    blocks = np.unique(np.asarray(given), return_inverse=True)[1]
+    if blocks.shape != (rows,) or not blocks.any():
+        raise ValueError("blocks must name each row's fold, and at least 2 folds")
+    return blocks
+
+
+def dealt_blocks(y: ArrayLike, groups: ArrayLike | None, folds: int = DEFAULT_FOLDS) -> Indices:
+    """Folds for rows in no order of time. Each gets whole groups, from all over y's range."""
+    ranks = np.unique(np.asarray(y), return_inverse=True)[1]
+    named = np.arange(len(ranks)) if groups is None else np.asarray(groups)
+    members = np.unique(named, return_inverse=True)[1]
+    levels = np.bincount(members, ranks) / np.bincount(members)
+    order = np.lexsort([np.random.default_rng(0).permutation(len(levels)), levels])
+    return (np.argsort(order) % folds)[members]
+
+
+def at_most(rows: int, limit: int) -> Indices:
+    # At random but always the same, since an even stride could hit one hour of the day only.
+    return np.sort(np.random.default_rng(0).permutation(rows)[:limit])
 
 
 def held_out(by_fold: Floats, blocks: Indices) -> Floats:

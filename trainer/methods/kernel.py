@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVR
 
 from streetnose.edge.linux.numpy_ops import Floats, distances_to, gaussian_to, to_matrix
-from streetnose.trainer.methods.folds import Indices, rmse
+from streetnose.trainer.methods.folds import Indices, at_most, rmse
 from streetnose.trainer.methods.pattern_search import Point, pattern_search
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ class Expansion:
 
 
 def fit_expansion(X: Floats, y: Floats, settings: Settings, max_rows: int) -> Expansion:
-    rows = _at_most(len(X), max_rows)
+    rows = at_most(len(X), max_rows)
     # Rounded before the fit, so that the model stores its vectors in 32 bits and loses nothing.
     inputs = X[rows].astype(np.float32).astype(np.float64)
     kernel = gaussian_to(inputs, settings.gamma)(inputs)
@@ -78,7 +78,7 @@ def tune(
     `targets` has one row for each fold, since what is left for an SVR to explain may depend on
     another model that was fitted without that fold.
     """
-    rows = _at_most(len(X), MAX_TUNING_ROWS)
+    rows = at_most(len(X), MAX_TUNING_ROWS)
     sample, sample_blocks, sample_targets = X[rows], blocks[rows], targets[:, rows]
     distances = distances_to(sample)(sample)
 
@@ -138,11 +138,6 @@ def _solve(kernel: Floats, y: Floats, settings: Settings, steps: int) -> Solutio
         machine.fit(kernel, y, importance)
     real = machine.support_ < rows
     return machine.support_[real], machine.dual_coef_[0, real], float(machine.intercept_[0])
-
-
-def _at_most(rows: int, limit: int) -> Indices:
-    # At random but always the same, since an even stride could hit one hour of the day only.
-    return np.sort(np.random.default_rng(0).permutation(rows)[:limit])
 
 
 def _point(settings: Settings) -> Point:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from streetnose.trainer.methods.base import StageRegressor
-from streetnose.trainer.methods.folds import DEFAULT_FOLDS, time_blocks
+from streetnose.trainer.methods.folds import DEFAULT_FOLDS, blocks_or_given
 from streetnose.trainer.methods.kernel import Settings, fit_expansion, tune
 
 if TYPE_CHECKING:
@@ -37,16 +37,16 @@ class PatternSearchSVR(StageRegressor):
         self.folds = folds
         self.max_rows = max_rows
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Take shapes (n_samples, n_features) and (n_samples,)."""
+    def fit(self, X: ArrayLike, y: ArrayLike, blocks: ArrayLike | None = None) -> Self:
+        """Take shapes (n_samples, n_features) and (n_samples,), and each row's fold if wanted."""
         if (
             any(x is not None and not x > 0 for x in (self.C, self.delta))
             or (self.epsilon or 0) < 0
         ):
             raise ValueError("C and delta must be above zero, and epsilon at least zero")
         inputs, target = self._standardized(X, y)
-        blocks = time_blocks(len(target), self.folds)
-        targets = np.broadcast_to(target, (blocks[-1] + 1, len(target)))
+        blocks = blocks_or_given(len(target), self.folds, blocks)
+        targets = np.broadcast_to(target, (blocks.max() + 1, len(target)))
         start, low, high = (
             self._unless_given(Settings(2.0**c, 2.0**g / inputs.shape[1], 2.0**e))
             for c, g, e in ((3, -3, -3), (-5, -11, -13), (11, 4, 0))
