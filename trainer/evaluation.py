@@ -1,38 +1,34 @@
-"""Score a model against a reference, on interval means of what a node would publish."""
+"""Score a model: on interval means of what a node would publish, or on labelled sniffs."""
 
 import logging
-from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.durations import format_duration, parse_duration
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model import Model
-from streetnose.trainer.data import names
+from streetnose.trainer.choices import refuse_options
 from streetnose.trainer.data.align import Grid, Window, check_overlap, iso, pair
 from streetnose.trainer.data.colocation import Colocation
+from streetnose.trainer.data.sniff_sets import Data
+from streetnose.trainer.data.sniffs import Sniffs, class_numbers
 from streetnose.trainer.data.stream import Source
 from streetnose.trainer.data.times import TimeOptions
 from streetnose.trainer.models import ModelSource, as_model
-from streetnose.trainer.prediction import predict_stream
+from streetnose.trainer.prediction import predict_sniffs, predict_stream, sniffs_for
 from streetnose.trainer.report.metrics import agreement
+from streetnose.trainer.truth import true_labels, true_series
 
 log = logging.getLogger(__name__)
-
-# Units that differ by a factor alone, whatever the gas and the air.
-_FACTORS = {
-    ("ppm", "ppb"): 1e3,
-    ("ppb", "ppm"): 1e-3,
-    ("mgm3", "ugm3"): 1e3,
-    ("ugm3", "mgm3"): 1e-3,
-}
 
 
 def evaluate(
     model: ModelSource,
-    data: Source | Sequence[Source],
+    data: Data,
     reference: Source | None = None,
     *,
     target: str | None = None,
@@ -44,10 +40,14 @@ def evaluate(
 ) -> dict[str, Any]:
     """What `streetnose evaluate --json` prints. Doubtful rows are scored like the others."""
     model, options = as_model(model), TimeOptions(timezone, date_order)
+    if model.instants:
+        for_logs = {"reference": reference, "from": since, "until": until, "interval": interval}
+        refuse_options(for_logs, "sniffs")
+        return _evaluate_sniffs(model, sniffs_for(model, data), target)
     window = Window.between(since, until, options)
     site = Colocation.read(data, reference, options)
     predictions = predict_stream(model, site.log)
-    truth = _truth(model, site, target)
+    truth = true_series(model, site, target)
     check_overlap(predictions, truth, window)
 
     grid = Grid.between(
@@ -71,7 +71,6 @@ def evaluate(
             "--from %s leaves them out",
             *(seen.sum(), len(truth), origin["until"]),
         )
-    predicted, actual = means[model.value_name].to_numpy(), truth.to_numpy()
     return {
         "model": model.id,
         "target": model.slot,
@@ -81,27 +80,38 @@ def evaluate(
         "interval": grid.seconds,
         "intervals": len(truth),
         "intervals_in_training_period": int(seen.sum()),
-        **agreement(predicted, actual),
-        "coverage": float((abs(predicted - actual) <= means["uncertainty"]).mean()),
-        "mean_uncertainty": float(means["uncertainty"].mean()),
+        **_closeness(means, truth.to_numpy()),
         "share_ok": float(means["quality"].mean()),
     }
 
 
-def _truth(model: Model, site: Colocation, target: str | None) -> pd.Series:
-    """The reference values, in the model's unit."""
-    trained_on = site.reference.find(model.header["target"]["column"])
-    truth = site.target(target or trained_on or model.slot, model.unit)
-    if site.reference is site.log and truth.name in site.log.columns(model.channels):
-        raise StreetnoseError(
-            f"{truth.name!r} is one of the model's channels; give a --reference file"
-        )
-    unit = names.unit_of(str(truth.name))
-    if not unit or not model.unit or unit == model.unit:
-        return truth
-    if (unit, model.unit) not in _FACTORS:
-        raise StreetnoseError(
-            f"the reference {truth.name!r} is in {unit}, but the model predicts {model.unit}; "
-            "convert the reference"
-        )
-    return truth * _FACTORS[unit, model.unit]
+def _evaluate_sniffs(model: Model, sniffs: Sniffs, target: str | None) -> dict[str, Any]:
+    truth, predictions = true_labels(model, sniffs, target), predict_sniffs(model, sniffs)
+    scored = ~np.isnan(truth) & predictions.iloc[:, 0].notna().to_numpy()
+    if not scored.any():
+        raise StreetnoseError(f"no sniff in {sniffs.name} has both a label and all channels")
+    truth, predictions = truth[scored], predictions[scored]
+    if model.classes:
+        scores = {
+            "accuracy": float(
+                np.mean(class_numbers(predictions.iloc[:, 0], model.classes) == truth)
+            ),
+            "mean_uncertainty": float(predictions["uncertainty"].mean()),
+        }
+    return {
+        "model": model.id,
+        "target": model.slot,
+        "unit": model.unit,
+        "sniffs": len(truth),
+        "sniffs_left_out": int((~scored).sum()),
+        **(scores if model.classes else _closeness(predictions, truth)),
+        "share_ok": float((predictions["quality"] == "ok").mean()),
+    }
+
+
+def _closeness(predictions: pd.DataFrame, actual: Floats) -> dict[str, float | None]:
+    predicted, margins = predictions.iloc[:, :2].to_numpy().T
+    return agreement(predicted, actual) | {
+        "coverage": float((abs(predicted - actual) <= margins).mean()),
+        "mean_uncertainty": float(margins.mean()),
+    }

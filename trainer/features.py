@@ -39,11 +39,11 @@ class Features:
 
     def compute(self, channels: pd.DataFrame) -> pd.DataFrame:
         chain = Chain(numpy_ops, self.stages, channels.shape[1])
-        return pd.DataFrame(_follow(chain, channels), channels.index, self.names, copy=False)
+        return pd.DataFrame(follow(chain, channels), channels.index, self.names, copy=False)
 
     def watch(self, channels: pd.DataFrame, period: float) -> NDArray[np.intp]:
         """Each row's quality flags, as far as they need no model."""
-        return _follow(SensorWatch(numpy_ops, self.gas, period), channels)[:, 0].astype(np.intp)
+        return follow(SensorWatch(numpy_ops, self.gas, period), channels)[:, 0].astype(np.intp)
 
 
 def plan_features(
@@ -105,7 +105,8 @@ def _celsius_scale(temperature: pd.Series) -> tuple[float, float] | None:
     return (1.0, -273.15) if 230 <= middle <= 330 and temperature.quantile(0.02) > 200 else None
 
 
-def _follow(runner: "Runner", channels: pd.DataFrame) -> Floats:
+def follow(runner: "Runner", channels: pd.DataFrame) -> Floats:
+    """Run a log's rows in order, from a fresh start."""
     state = np.zeros((1, runner.state_size))
 
     def advance(block: Floats, elapsed: Floats) -> Floats:

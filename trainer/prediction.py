@@ -1,6 +1,4 @@
-"""Predict a whole log with the engine that a node runs."""
-
-from collections.abc import Sequence
+"""Predict a whole log or a set of sniffs with the engine that a node runs."""
 
 import numpy as np
 import pandas as pd
@@ -8,21 +6,28 @@ import pandas as pd
 from streetnose.edge.core.predictor import Predictor
 from streetnose.edge.core.quality import REASONS, describe_quality
 from streetnose.edge.linux import numpy_ops
+from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.model import Model
-from streetnose.trainer.data.stream import Source, Stream, elapsed_column, read_stream
+from streetnose.trainer.data import names
+from streetnose.trainer.data.sniff_sets import Data, read_sniffs
+from streetnose.trainer.data.sniffs import Sniffs
+from streetnose.trainer.data.stream import Stream, elapsed_column, read_stream
 from streetnose.trainer.data.times import TimeOptions
 from streetnose.trainer.models import ModelSource, as_model
 
 
 def predict(
     model: ModelSource,
-    data: Source | Sequence[Source],
+    data: Data,
     *,
     timezone: str | None = None,
     date_order: str | None = None,
 ) -> pd.DataFrame:
-    """The prediction, `uncertainty` and `quality` of each row, by UTC time and in input order."""
-    return predict_stream(as_model(model), read_stream(data, TimeOptions(timezone, date_order)))
+    """The prediction, `uncertainty` and `quality` in input order, by UTC time or by file."""
+    model = as_model(model)
+    if model.instants:
+        return predict_sniffs(model, sniffs_for(model, data))
+    return predict_stream(model, read_stream(data, TimeOptions(timezone, date_order)))
 
 
 def predict_stream(model: Model, stream: Stream) -> pd.DataFrame:
@@ -34,12 +39,35 @@ def predict_stream(model: Model, stream: Stream) -> pd.DataFrame:
         channels.to_numpy()[order],
         elapsed_column(channels.index[order]),
     )
+    return _table(model, outputs, channels.index)
+
+
+def predict_sniffs(model: Model, sniffs: Sniffs) -> pd.DataFrame:
+    rows = sniff_rows(model, sniffs)
+    outputs = numpy_ops.in_chunks(Predictor(model, numpy_ops).run, rows, np.zeros((len(rows), 1)))
+    return _table(model, outputs, sniffs.labels.index)
+
+
+def sniffs_for(model: Model, data: Data) -> Sniffs:
+    """In a table, the model's channels are the channels, and all else is labels."""
+    wanted = {names.simplified(name) for name in model.channels}
+    return read_sniffs(data, lambda name: names.simplified(name) in wanted, model.instants != 1)
+
+
+def sniff_rows(model: Model, sniffs: Sniffs) -> Floats:
+    return sniffs.rows(model.channels, model.instants or 1, model.period)
+
+
+def _table(model: Model, outputs: Floats, index: pd.Index) -> pd.DataFrame:
     qualities = pd.Index([describe_quality(flags) for flags in range(2 ** len(REASONS))])
+    values = pd.Series(outputs[:, 0])
     return pd.DataFrame(
         {
-            model.value_name: outputs[:, 0],
+            model.value_name: (
+                values.map(dict(enumerate(model.classes))) if model.classes else values
+            ).array,
             "uncertainty": outputs[:, 1],
             "quality": qualities[outputs[:, 2].astype(int)].array,
         },
-        channels.index,
+        index,
     )

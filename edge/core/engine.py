@@ -2,7 +2,17 @@
 
 from streetnose.edge.core.curves import Baseline, Pool
 from streetnose.edge.core.memory import Memory
-from streetnose.edge.core.stages import Affine, Length, Limits, Rbf, Standardize, Take, Vapour, Vote
+from streetnose.edge.core.stages import (
+    Affine,
+    Compress,
+    Length,
+    Limits,
+    Rbf,
+    Standardize,
+    Take,
+    Vapour,
+    Vote,
+)
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model import CHAINS
 from streetnose.protocol.model_file import MALFORMED
@@ -22,6 +32,7 @@ STAGES: "dict[str, Callable[..., built.Stage]]" = {
     "baseline": Baseline,
     "pool": Pool,
     "standardize": Standardize,
+    "compress": Compress,
     "affine": Affine,
     "rbf": Rbf,
     "length": Length,

@@ -12,6 +12,7 @@ WARM_UP_SECONDS = 4 * 3600  # what an electrochemical cell takes to settle
 RESTART_GAP_SECONDS = 6 * 3600
 STUCK_SECONDS, STUCK_ROWS = 3600, 10
 RANGE_MARGIN = 0.1  # of a channel's training range, on each side
+SNIFF_RANGE_MARGIN = 1.0  # baselines drift from day to day, and a model allows for that
 UNCERTAINTY_MARGIN = 2  # times the largest uncertainty of a training row
 
 
@@ -79,8 +80,9 @@ class TrainingRange:
         self._ops = ops
         instants = range(model.instants or 1)
         ranges = [(c["low"], c["high"]) for c in model.header["channels"] for _ in instants]
-        lows = [low - RANGE_MARGIN * (high - low) for low, high in ranges]
-        highs = [high + RANGE_MARGIN * (high - low) for low, high in ranges]
+        margin = SNIFF_RANGE_MARGIN if model.instants else RANGE_MARGIN
+        lows = [low - margin * (high - low) for low, high in ranges]
+        highs = [high + margin * (high - low) for low, high in ranges]
         widest = UNCERTAINTY_MARGIN * model.header["target"]["largest_uncertainty"]
         self._low, self._high = ops.constant(lows + [0.0]), ops.constant(highs + [widest])
 

@@ -145,6 +145,19 @@ class Length(Stage):
         return ops.each(ops.sqrt, ops.row_sums(ops.each(lambda x: x * x, block)))
 
 
+class Compress(Stage):
+    """asinh(x): a line near zero, and a logarithm far from it."""
+
+    def apply(self, block: "Block") -> "Block":
+        return self.ops.each(self._asinh, block)
+
+    def _asinh(self, x: float) -> float:
+        ops = self.ops
+        sign = ops.where(x < 0.0, -1.0, 1.0)
+        result: float = sign * ops.log(sign * x + ops.sqrt(x * x + 1.0))
+        return result
+
+
 class Take(Stage):
     """Keeps the columns from `start` on."""
 

@@ -1,9 +1,7 @@
 """The commands."""
 
-import json
 import logging
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -13,7 +11,8 @@ from typer import Option, Typer
 from streetnose import trainer
 from streetnose.export.output import check_writable
 from streetnose.trainer.cli import options as shared
-from streetnose.trainer.report.text import Summary, evaluation_text, model_text, training_text
+from streetnose.trainer.cli import transferring
+from streetnose.trainer.report.text import evaluation_text, model_text, training_text
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +48,10 @@ def train(
     channels: Annotated[
         str | None, Option(metavar="A,B", help="The inputs, in place of all sensor columns.")
     ] = None,
-    method: Annotated[str, Option(metavar="blend|svr|linear", help="The kind of model.")] = "blend",
+    method: Annotated[
+        str | None,
+        Option(metavar="NAME", help="blend (for a log), kernel (for sniffs), svr or linear."),
+    ] = None,
     since: shared.Since = None,
     until: shared.Until = None,
     interval: shared.Interval = None,
@@ -62,19 +64,30 @@ def train(
     target_unit: Annotated[
         str | None, Option(metavar="UNIT", help="The target's unit, if its column names none.")
     ] = None,
+    group: Annotated[
+        str | None,
+        Option(metavar="LABEL", help="Validate with sniffs that share it kept together."),
+    ] = None,
+    baseline: Annotated[
+        str | None,
+        Option(
+            metavar="ratio|difference|none", help="For sniffs, in place of validation's choice."
+        ),
+    ] = None,
+    classes: Annotated[
+        bool, Option("--classes", help="The target's numbers are the names of classes.")
+    ] = False,
     timezone: shared.Timezone = None,
     date_order: shared.DateOrder = None,
     as_json: shared.Json = False,
 ) -> None:
-    """Fit a model to a log and a reference."""
+    """Fit a model to a log and a reference, or to labelled sniffs."""
     check_writable(output, inputs=[*data, reference] if reference else data)
     model = trainer.train(
         data,
         target,
         reference,
-        channels=[name.strip() for name in channels.split(",") if name.strip()]
-        if channels
-        else None,
+        channels=shared.names(channels),
         method=method,
         since=since,
         until=until,
@@ -82,12 +95,19 @@ def train(
         temperature=temperature,
         humidity=humidity,
         target_unit=target_unit,
+        group=group,
+        baseline=baseline,
+        classes=classes,
         timezone=timezone,
         date_order=date_order,
     ).model
     trainer.save_model(model, output)
     log.info("wrote %s", output)
-    _show(trainer.inspect(model), training_text, as_json)
+    shared.show(trainer.inspect(model), training_text, as_json)
+
+
+app.command(cls=transferring.ListOptions)(transferring.transfer)
+app.command()(transferring.select)
 
 
 @app.command()
@@ -119,7 +139,7 @@ def evaluate(
     date_order: shared.DateOrder = None,
     as_json: shared.Json = False,
 ) -> None:
-    """Score a model against a reference."""
+    """Score a model against a reference, or on labelled sniffs."""
     scores = trainer.evaluate(
         model,
         data,
@@ -131,7 +151,7 @@ def evaluate(
         timezone=timezone,
         date_order=date_order,
     )
-    _show(scores, evaluation_text, as_json)
+    shared.show(scores, evaluation_text, as_json)
 
 
 @app.command()
@@ -148,8 +168,4 @@ def export(
 @app.command()
 def inspect(model: shared.ModelFile, as_json: shared.Json = False) -> None:
     """Show what a model needs, how good it is and where it came from."""
-    _show(trainer.inspect(model), model_text, as_json)
-
-
-def _show(summary: Summary, as_text: Callable[[Summary], str], as_json: bool) -> None:
-    print(json.dumps(summary, indent=2) if as_json else as_text(summary))
+    shared.show(trainer.inspect(model), model_text, as_json)

@@ -1,12 +1,17 @@
 """The arguments and options that commands share."""
 
+import json
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A weight file (.snm).")]
-Data = Annotated[list[Path], Argument(help="A unit's log, as one or more CSV files.")]
+Data = Annotated[
+    list[Path],
+    Argument(help="A unit's log in CSV files, or sniffs: an index, a folder or a table."),
+]
 Reference = Annotated[
     Path | None,
     Option(metavar="FILE", help="The reference station's CSV, unless the log holds it."),
@@ -24,3 +29,11 @@ Timezone = Annotated[
 ]
 DateOrder = Annotated[str | None, Option(metavar="dmy|mdy", help="How to read 01/02/2020.")]
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
+
+
+def names(listed: str | None) -> list[str] | None:
+    return [name.strip() for name in listed.split(",") if name.strip()] if listed else None
+
+
+def show(summary: Any, as_text: Callable[[Any], str], as_json: bool) -> None:
+    print(json.dumps(summary, indent=2) if as_json else as_text(summary))

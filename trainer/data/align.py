@@ -147,11 +147,13 @@ def pair(
     return own.loc[shared], theirs.loc[shared].iloc[:, 0]
 
 
-def check_overlap(rows: pd.DataFrame, reference: pd.Series, window: Window) -> None:
+def check_overlap(
+    rows: pd.DataFrame, reference: pd.Series, window: Window, other: str = "the reference"
+) -> None:
     """Name the reason, if a log and a reference cannot have anything in common."""
     if reference.empty:
         raise StreetnoseError(f"the reference column {reference.name!r} has no values")
-    spans = f"the log runs {_span(rows.index)} and the reference {_span(reference.index)}"
+    spans = f"the log runs {_span(rows.index)} and {other} {_span(reference.index)}"
     start, end = max(rows.index[0], reference.index[0]), min(rows.index[-1], reference.index[-1])
     if start > end:
         raise StreetnoseError(f"no overlap in time: {spans}")

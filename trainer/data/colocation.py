@@ -1,7 +1,6 @@
 """A log and the reference values that it stood beside."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -22,11 +21,9 @@ class Colocation:
     reference: Stream
 
     @classmethod
-    def read(
-        cls, data: Source | Sequence[Source], reference: Source | None, options: TimeOptions
-    ) -> "Colocation":
-        sensors = _ordered(read_stream(data, options))
-        station = sensors if reference is None else _ordered(read_stream(reference, options))
+    def read(cls, data: object, reference: Source | None, options: TimeOptions) -> "Colocation":
+        sensors = read_log(data, options)
+        station = sensors if reference is None else read_log(reference, options)
         check_same_clock([sensors, station])
         return cls(sensors, sensors if station.table.equals(sensors.table) else station)
 
@@ -36,5 +33,7 @@ class Colocation:
         return self.reference.table[column].dropna()
 
 
-def _ordered(stream: Stream) -> Stream:
+def read_log(data: object, options: TimeOptions) -> Stream:
+    """A stream in time order."""
+    stream = read_stream(data, options)
     return Stream(stream.name, in_time_order(stream), stream.zoned)

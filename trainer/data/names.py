@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 _GASES = {
     "nox": ("nitrogen oxides", "oxides of nitrogen"),
@@ -19,6 +20,14 @@ _GASES = {
 CONCENTRATIONS = ("ppb", "ppm", "ugm3", "mgm3")
 _UNITS = (*CONCENTRATIONS, "mv", "v", "na", "ua", "ohm", "kohm", "hpa")
 _REFERENCE_MARKS = {"ref", "reference", "epa", "gt"}
+_LABELS = ("id", "sample", "label", "class", "concentration", "batch", "day", "repeat", "unit")
+_CLOCK_WORDS = ("time", "timestamp", "datetime", "date", "elapsed", "utc", "zeit")
+_SECONDS = dict.fromkeys(("s", "sec", "secs", "seconds"), 1.0) | {
+    "ms": 1e-3,
+    "millis": 1e-3,
+    "milliseconds": 1e-3,
+    "minutes": 60.0,
+}
 
 _TEMPERATURE = {"temperature", "temp", "tmp", "tair", "temperatur", "temperatura", "tempc", "tempf"}
 _HUMIDITY = {
@@ -103,6 +112,35 @@ def gas_of(name: str) -> str | None:
     """The gas that a name mentions, if just one. "NOx as NO2" is NOx."""
     mentioned = {word for word in words(name) if word in _GASES}
     return "nox" if "nox" in mentioned else mentioned.pop() if len(mentioned) == 1 else None
+
+
+def is_label(name: str) -> bool:
+    """Whether a table's column of numbers tells about a sample, by its name, and is no sensor."""
+    return (
+        is_concentration(name)
+        or quantity(name) in _LABELS
+        or (not quantity(name) and unit_of(name) in CONCENTRATIONS)
+    )
+
+
+def is_file_column(name: str) -> bool:
+    return simplified(name) in ("file", "filename")
+
+
+def seconds_in(name: str) -> float | None:
+    """If a name is just that of a time or a clock, the seconds in its unit."""
+    own = set(words(name))
+    if not own or not own <= {*_CLOCK_WORDS, *_SECONDS} or own == {"s"}:
+        return None
+    return next((_SECONDS[word] for word in own if word in _SECONDS), 1.0)
+
+
+def find(wanted: str, names: Iterable[str]) -> str | None:
+    """The one that is so called, whatever its letter case, spaces and punctuation."""
+    if wanted in (names := list(names)):
+        return wanted
+    alike = [name for name in names if simplified(name) == simplified(wanted)]
+    return alike[0] if len(alike) == 1 else None
 
 
 def is_temperature(name: str) -> bool:

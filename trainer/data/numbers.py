@@ -38,15 +38,15 @@ def decimal_mark(table: pd.DataFrame) -> str:
     return "."
 
 
-def to_numbers(column: pd.Series, mark: str) -> pd.Series:
-    """Floats if most cells are numbers, and otherwise the text as it is."""
+def to_numbers(column: pd.Series, mark: str, share: float) -> pd.Series:
+    """Floats if over a `share` of the cells are numbers, and otherwise the text as it is."""
     if column.dtype.kind in "iuf":
         return column.astype(float)
     text = column.astype("str").str.strip()
     text = text.where(text != "")
     # A look at a few cells spares long columns of times or labels the full conversion.
     cells = text.dropna()
-    if not _convert(cells.iloc[:: max(1, len(cells) // 200)], mark).notna().mean() > 0.1:
+    if not _convert(cells.iloc[:: max(1, len(cells) // 200)], mark).notna().mean() > share:
         return text
     numbers = _convert(text, mark)
     unreadable = text[numbers.isna()].dropna()

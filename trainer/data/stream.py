@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.errors import StreetnoseError
+from streetnose.trainer.data import names
 from streetnose.trainer.data.csv_file import read_csv
-from streetnose.trainer.data.names import simplified
 from streetnose.trainer.data.numbers import blank_non_values
 from streetnose.trainer.data.times import TimeOptions, find_times
 
@@ -28,24 +29,34 @@ class Stream:
     zoned: bool  # False if UTC is only assumed
 
     def find(self, wanted: str) -> str | None:
-        """The column of that name, whatever its letter case, spaces and punctuation."""
-        names = list(self.table.columns)
-        alike = [name for name in names if simplified(name) == simplified(wanted)]
-        return wanted if wanted in names else alike[0] if len(alike) == 1 else None
+        return names.find(wanted, self.table.columns)
 
     def columns(self, wanted: Sequence[str]) -> list[str]:
-        if lacking := [name for name in wanted if self.find(name) is None]:
-            raise StreetnoseError(
-                f"{self.name} lacks the channels {', '.join(lacking)}; "
-                f"its columns of numbers are: {', '.join(self.table.columns)}"
-            )
-        return [self.find(name) or name for name in wanted]
+        return find_channels(wanted, self.table.columns, self.name)
 
 
-def read_stream(sources: Source | Sequence[Source], options: TimeOptions) -> Stream:
+def find_channels(wanted: Sequence[str], columns: pd.Index, source: str) -> list[str]:
+    """Each wanted channel, as it is spelled among the columns."""
+    found = [names.find(name, columns) for name in wanted]
+    if lacking := [name for name, own in zip(wanted, found, strict=True) if own is None]:
+        raise StreetnoseError(
+            f"{source} lacks the channels {', '.join(lacking)}; "
+            f"its columns of numbers are: {', '.join(columns)}"
+        )
+    return [own for own in found if own is not None]
+
+
+def several(data: object) -> list[Any]:
+    """One source or a sequence of them, as a list."""
+    sources = list(data) if isinstance(data, Sequence) and not isinstance(data, str) else [data]
+    if not sources:
+        raise StreetnoseError("no data were given")
+    return sources
+
+
+def read_stream(sources: object, options: TimeOptions) -> Stream:
     """Read one file or DataFrame, or several that are parts of one log."""
-    several = [sources] if isinstance(sources, str | Path | pd.DataFrame) else sources
-    first, *others = parts = [_read_one(source, options) for source in several]
+    first, *others = parts = [_read_one(source, options) for source in several(sources)]
     if not others:
         return first
     check_same_clock(parts)
@@ -82,7 +93,9 @@ def elapsed_column(times: pd.Index) -> Floats:
     return np.diff(seconds, prepend=seconds[:1])[:, None]
 
 
-def _read_one(source: Source, options: TimeOptions) -> Stream:
+def _read_one(source: object, options: TimeOptions) -> Stream:
+    if not isinstance(source, Source):
+        raise StreetnoseError(f"a log is a path or a DataFrame, not {type(source).__name__}")
     name = "the table" if isinstance(source, pd.DataFrame) else Path(source).name
     try:
         table = _from_frame(source) if isinstance(source, pd.DataFrame) else read_csv(Path(source))

@@ -2,8 +2,9 @@
 
 import csv
 import io
+import re
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,10 @@ _BATCH_ROWS = 65_536
 
 
 def write_csv(table: pd.DataFrame, file: BinaryIO) -> None:
-    """First `time` in ISO 8601 and UTC, then floats to 7 digits, with missing values empty."""
+    """First `time` in ISO 8601 and UTC, or `file`. Floats have 7 digits, or are empty."""
+    if not isinstance(table.index, pd.DatetimeIndex):
+        _write_labelled(table, file)
+        return
     header = io.StringIO()
     csv.writer(header, lineterminator="\n").writerow(["time", *table.columns])
     file.write(header.getvalue().encode())
@@ -32,6 +36,18 @@ def write_csv(table: pd.DataFrame, file: BinaryIO) -> None:
             for _, column in table.iloc[rows].items()
         ]
         arrow_csv.write_csv(pa.table(columns, names=["time", *table.columns]), file, options)
+
+
+def _write_labelled(table: pd.DataFrame, file: BinaryIO) -> None:
+    """A spreadsheet takes none of the text for a formula."""
+    table = table.rename_axis("file").reset_index()
+    table = table.map(_as_text).rename(columns=_as_text)
+    file.write(table.to_csv(index=False, lineterminator="\n", float_format="%.7g").encode())
+
+
+def _as_text(cell: Any) -> Any:
+    risky = isinstance(cell, str) and re.match(r"[-+=@\t\r](?![\d.]*$)", cell)
+    return f"'{cell}" if risky else cell
 
 
 def save_csv(table: pd.DataFrame, path: Path) -> Path:

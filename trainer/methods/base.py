@@ -8,33 +8,30 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from streetnose.edge.core.engine import Chain
-from streetnose.edge.linux import numpy_ops
 from streetnose.edge.linux.numpy_ops import Floats
+from streetnose.trainer.methods.lowering import affine_stage, run_stages
 from streetnose.trainer.methods.scaling import Scaling
 
 if TYPE_CHECKING:
     from streetnose.protocol.model import Stage
 
 
-class StageRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+class Lowered:
     """A regressor that predicts by running its own stages, as a node does.
 
-    Rows are taken to be in time order. After `fit`, `held_out_` has shape (n_samples,): each
-    training row as predicted by a fit without the block of rows around it.
+    After `fit`, `held_out_` has shape (n_samples,): each training row as predicted by a fit without
+    its fold.
     """
 
     held_out_: Floats
 
     def to_stages(self) -> list["Stage"]:
-        check_is_fitted(self)
-        return [self.input_scaling_.to_stage(), *self._scaled_stages()]
+        raise NotImplementedError
 
     def predict(self, X: ArrayLike) -> Floats:
         """Take shape (n_samples, n_features), and return shape (n_samples,)."""
-        chain = Chain(numpy_ops, self.to_stages(), self.n_features_in_)
-        rows = validate_data(self, X, dtype=np.float64, reset=False)
-        return numpy_ops.in_chunks(chain.apply, rows)[:, 0]
+        stages = self.to_stages()
+        return run_stages(stages, validate_data(self, X, dtype=np.float64, reset=False))[:, 0]
 
     # skl2onnx looks for these two on any estimator, so nothing has to import it beforehand.
     def onnx_shape_calculator(self) -> Callable[..., None]:
@@ -46,6 +43,14 @@ class StageRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         from streetnose.export.skl2onnx_converter import convert
 
         return convert
+
+
+class StageRegressor(RegressorMixin, Lowered, BaseEstimator):  # type: ignore[misc]
+    """One that works on standardized columns. Its rows are taken to be in time order."""
+
+    def to_stages(self) -> list["Stage"]:
+        check_is_fitted(self)
+        return [self.input_scaling_.to_stage(), *self._scaled_stages()]
 
     def _scaled_stages(self) -> list["Stage"]:
         """The stages from standardized inputs to the prediction."""
@@ -66,8 +71,4 @@ class StageRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _output_stage(self, weights: Floats, bias: float) -> "Stage":
         """The last stage, from a linear function that gives the standardized target."""
-        return {
-            "kind": "affine",
-            "weights": numpy_ops.to_matrix(weights * self.target_spread_),
-            "bias": numpy_ops.to_matrix(self._in_target_unit(np.array([bias]))),
-        }
+        return affine_stage(weights * self.target_spread_, self._in_target_unit(np.array([bias])))

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.trainer.methods.base import StageRegressor
 from streetnose.trainer.methods.folds import DEFAULT_FOLDS, Indices, held_out, rmse, time_blocks
-from streetnose.trainer.methods.kernel import Expansion, Settings, fit_expansion, tune
+from streetnose.trainer.methods.kernel import Settings, fit_expansion, tune
 from streetnose.trainer.methods.linear import along, least_squares
+from streetnose.trainer.methods.lowering import Expansion
 from streetnose.trainer.methods.relevance import relevance_ridge
 
 if TYPE_CHECKING:

@@ -23,7 +23,8 @@ def euclidean(X: Floats) -> Metric:
 
     def metric(some: Indices, others: Indices) -> Floats:
         crossed = (centred[some] @ centred.T)[:, others]
-        return np.sqrt(np.maximum(squares[some, None] + squares[others] - 2 * crossed, 0))
+        summed: Floats = squares[some, None] + squares[others]
+        return np.asarray(np.sqrt(np.maximum(summed - 2 * crossed, 0)))
 
     return metric
 

@@ -1,22 +1,22 @@
 """Fit and tune an epsilon-SVR with a Gaussian kernel, over one shared distance matrix."""
 
 import warnings
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVR
 
-from streetnose.edge.linux.numpy_ops import Floats, distances_to, gaussian_to, to_matrix
+from streetnose.edge.linux.numpy_ops import Floats, distances_to, gaussian_to
 from streetnose.trainer.methods.folds import Indices, at_most, rmse
+from streetnose.trainer.methods.lowering import Expansion, in_32_bits
 from streetnose.trainer.methods.pattern_search import Point, pattern_search
 
 if TYPE_CHECKING:
-    from streetnose.protocol.model import Stage
+    pass
 
 # The solver's time grows faster than the square of the rows, and the best settings hardly move.
 MAX_TUNING_ROWS = 720
@@ -36,38 +36,39 @@ class Settings:
     fading: bool = False  # whether the function must go to zero far from the data
 
 
-@dataclass(frozen=True)
-class Expansion:
-    """f(x) = sum(weight * exp(-gamma * |x - vector|²)) + bias, equation 13 of Laref et al."""
-
-    gamma: float
-    vectors: Floats
-    weights: Floats
-    bias: float
-
-    def times(self, share: float) -> Self:
-        return replace(self, weights=self.weights * share, bias=self.bias * share)
-
-    def to_stage(self, columns: Sequence[int]) -> "Stage":
-        """The stage that appends the sum, without the bias."""
-        return {
-            "kind": "rbf",
-            "columns": [int(column) for column in columns],
-            "gamma": self.gamma,
-            "vectors": to_matrix(self.vectors),
-            "weights": to_matrix(self.weights),
-        }
-
-
 def fit_expansion(X: Floats, y: Floats, settings: Settings, max_rows: int) -> Expansion:
     rows = at_most(len(X), max_rows)
-    # Rounded before the fit, so that the model stores its vectors in 32 bits and loses nothing.
-    inputs = X[rows].astype(np.float32).astype(np.float64)
+    inputs = in_32_bits(X[rows])
     kernel = gaussian_to(inputs, settings.gamma)(inputs)
     support, weights, bias = _solve(kernel, y[rows], settings, _FINAL_STEPS)
     if not len(support):  # every row is inside the tube, but a stage needs a vector
         return Expansion(settings.gamma, inputs[:1], np.zeros(1), bias)
     return Expansion(settings.gamma, inputs[support], weights, bias)
+
+
+def solve_each(kernel: Floats, Y: Floats, settings: Settings) -> tuple[Floats, Floats]:
+    """An SVR for each column of Y: its weights as a row, with one for each sample, and its bias."""
+    weights, biases, solved = _solve_on_the_tube(kernel, Y, settings)
+    for column in np.flatnonzero(~solved):
+        support, own, biases[column] = _solve(kernel, Y[:, column], settings, _FINAL_STEPS)
+        weights[column] = 0
+        weights[column, support] = own
+    return weights, biases
+
+
+def _solve_on_the_tube(kernel: Floats, Y: Floats, settings: Settings) -> tuple[Floats, Floats, Any]:
+    """With a thin tube and a large C, every sample lies on the tube's edge. That is one linear
+    system for all columns. The last result says for which of them it is indeed the optimum."""
+    bordered = np.pad(kernel, (0, 1), constant_values=1.0)
+    bordered[-1, -1] = 0
+    inverse, sides = np.linalg.pinv(bordered, hermitian=True)[:, :-1], np.zeros_like(Y)
+    for _ in range(3):
+        edges = Y - settings.epsilon * sides
+        solution = inverse @ edges
+        sides = np.sign(solution[:-1])
+    missed = abs(bordered[:-1] @ solution - (Y - settings.epsilon * sides)).max(axis=0)
+    solved = (missed <= settings.epsilon / 10) & (abs(solution[:-1]).max(axis=0) <= settings.C)
+    return solution[:-1].T.copy(), solution[-1], solved
 
 
 def tune(

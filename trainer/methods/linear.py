@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.trainer.methods.base import StageRegressor
-from streetnose.trainer.methods.folds import DEFAULT_FOLDS, Indices, held_out, blocks_or_given
+from streetnose.trainer.methods.folds import DEFAULT_FOLDS, Indices, blocks_or_given, held_out
 
 if TYPE_CHECKING:
     from streetnose.protocol.model import Stage

@@ -24,21 +24,20 @@ def relevance_ridge(
     """
     folds = [blocks != fold for fold in range(blocks[-1] + 2)]
     table = np.column_stack([X, y])
-    moments = np.array([_moments(table[kept], positions[kept], persistence) for kept in folds])
+    moments = np.array([centred_moments(table[k], positions[k], persistence)[0] for k in folds])
     weights = _maximise_evidence(moments, np.array([kept.sum() for kept in folds]))
     biases = [np.mean(y[kept] - X[kept] @ w) for kept, w in zip(folds, weights, strict=True)]
     return np.column_stack([weights, biases])
 
 
-def _moments(table: Floats, positions: Floats, persistence: float) -> Floats:
-    """The table's cross products, with errors made independent and the intercept taken out."""
+def centred_moments(table: Floats, positions: Floats, persistence: float) -> tuple[Floats, Floats]:
+    """The table's cross products and its centre, with its rows' errors made independent."""
     rows = np.column_stack([table, np.ones(len(table))])
     carried = (persistence ** np.diff(positions))[:, None]
     rows[1:] = (rows[1:] - carried * rows[:-1]) / np.sqrt(1 - carried**2)
     products = rows.T @ rows
-    shared = products[:-1, -1]
-    centred: Floats = products[:-1, :-1] - np.outer(shared, shared) / products[-1, -1]
-    return centred
+    centre = products[:-1, -1] / products[-1, -1]
+    return products[:-1, :-1] - np.outer(centre, products[:-1, -1]), centre
 
 
 def _maximise_evidence(moments: Floats, counts: Indices) -> Floats:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from streetnose.edge.linux.numpy_ops import Floats, to_matrix
+from streetnose.edge.linux.numpy_ops import Floats, from_matrix, to_matrix
 
 if TYPE_CHECKING:
     from streetnose.protocol.model import Stage
@@ -17,11 +17,27 @@ class Scaling:
     gain: Floats
 
     @classmethod
-    def of(cls, X: Floats) -> Self:
-        """A constant column gets a gain of zero: training says nothing about its effect."""
-        centre, spread = X.mean(axis=0), X.std(axis=0)
+    def of(cls, X: Floats, instants: int = 1) -> Self:
+        """A constant column gets a gain of zero: training says nothing about its effect.
+
+        A curve's `instants` columns share one gain, or its quiet instants would be all noise.
+        """
+        centre, variances = X.mean(axis=0), X.var(axis=0).reshape(-1, instants)
+        spread = np.sqrt(variances.mean(axis=1)).repeat(instants)
         varies = spread > 1e-12 * np.abs(centre)
         return cls(centre, np.divide(1, spread, out=np.zeros_like(spread), where=varies))
+
+    @classmethod
+    def from_stage(cls, stage: "Stage") -> Self:
+        return cls(from_matrix(stage["centre"])[0], from_matrix(stage["gain"])[0])
+
+    @property
+    def spread(self) -> Floats:
+        """What undoes the gain. It is 0 for a constant column."""
+        return np.divide(1, self.gain, out=np.zeros_like(self.gain), where=self.gain != 0)
+
+    def restore(self, Z: Floats) -> Floats:
+        return Z * self.spread + self.centre
 
     def apply(self, X: Floats) -> Floats:
         return (X - self.centre) * self.gain

@@ -10,7 +10,8 @@ from sklearn.utils.validation import validate_data
 
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.trainer.methods.distances import Metric, euclidean, farthest_pair, summed_kernel
-from streetnose.trainer.methods.folds import Indices, at_most
+from streetnose.trainer.methods.folds import Indices
+from streetnose.trainer.methods.medoids import MAX_ROWS, medoids
 
 
 class Selector(BaseEstimator):  # type: ignore[misc]
@@ -98,26 +99,12 @@ class Medoids(Selector):
     It looks at a seeded sample of `max_rows` rows, or of `n_samples` if that is more.
     """
 
-    def __init__(self, n_samples: int = 10, max_rows: int = 3_000) -> None:
+    def __init__(self, n_samples: int = 10, max_rows: int = MAX_ROWS) -> None:
         super().__init__(n_samples)
         self.max_rows = max_rows
 
     def _choose(self, X: Floats, y: Floats) -> Indices:
-        rows = at_most(len(X), max(self.max_rows, self.n_samples))
-        if len(rows) > self.max_rows:
-            return rows
-        distances = euclidean(X[rows])(*[np.arange(len(rows))] * 2)
-        nearest, totals, chosen = np.full(len(rows), np.inf), distances.sum(axis=0), []
-        for _ in range(self.n_samples):
-            chosen.append(best := int(totals.argmin()))
-            # Only the rows that it brings nearer change any total.
-            moved = np.flatnonzero(distances[best] < nearest)
-            before = np.minimum(distances[moved], nearest[moved, None])
-            nearest[moved] = distances[best, moved]
-            totals -= before.sum(axis=0)
-            totals += np.minimum(before, nearest[moved, None], out=before).sum(axis=0)
-            totals[best] = np.inf
-        return rows[chosen]
+        return medoids(X, self.n_samples, self.max_rows)
 
 
 def _joint(metric_of: Callable[[Floats], Metric], X: Floats, y: Floats) -> Metric:

@@ -1,12 +1,14 @@
-"""A 95% uncertainty from held-out residuals, which widens away from the training data."""
+"""Uncertainty from held-out predictions: a 95% interval for a number, and odds for a class."""
 
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from streetnose.edge.linux.numpy_ops import Floats, to_matrix
-from streetnose.trainer.methods.folds import DEFAULT_FOLDS, time_blocks
+from streetnose.edge.linux.numpy_ops import Floats
+from streetnose.trainer.methods.folds import DEFAULT_FOLDS, Indices, blocks_or_given
+from streetnose.trainer.methods.lowering import affine_stage, in_32_bits
 from streetnose.trainer.methods.scaling import Scaling
+from streetnose.trainer.methods.spaces import main_directions
 
 if TYPE_CHECKING:
     from streetnose.protocol.model import Stage
@@ -17,20 +19,24 @@ COVERAGE = 0.95
 FORECAST_ALLOWANCE = 1.3
 # Keeps a direction in which training hardly varied from dominating the distance.
 _VARIANCE_FLOOR = 0.01
+_MAX_DIRECTIONS = 80
+_SHARPNESSES = np.geomspace(0.5, 30, 25)
 
 
-def uncertainty_stages(X: Floats, residuals: Floats) -> list["Stage"]:
+def uncertainty_stages(
+    X: Floats, residuals: Floats, blocks: Indices | None = None, instants: int = 1
+) -> list["Stage"]:
     """Stages for u(x) = q * sqrt(1 + h(x)), given each training row's held-out residual.
 
     h is the squared Mahalanobis distance from the training rows, scaled to average 1 over them.
     q is the conformal quantile of |residual| / sqrt(1 + h), with h held out like the residual,
     times the allowance.
     """
-    scaling = Scaling.of(X)
+    scaling = Scaling.of(X, instants)
     inputs = scaling.apply(X)
-    blocks = time_blocks(len(X), DEFAULT_FOLDS)
+    blocks = blocks_or_given(len(X), DEFAULT_FOLDS, blocks)
     scores = np.abs(residuals)
-    for fold in range(blocks[-1] + 1):
+    for fold in range(blocks.max() + 1):
         seen, unseen = inputs[blocks != fold], inputs[blocks == fold]
         centre = seen.mean(axis=0)
         whitened = (unseen - centre) @ _whitening(seen - centre).T
@@ -39,20 +45,25 @@ def uncertainty_stages(X: Floats, residuals: Floats) -> list["Stage"]:
     size = FORECAST_ALLOWANCE * np.quantile(scores, level, method="higher")
 
     weights = size * np.vstack([_whitening(inputs), np.zeros(X.shape[1])])
-    bias = np.append(np.zeros(X.shape[1]), size)
-    return [
-        scaling.to_stage(),
-        {
-            "kind": "affine",
-            "weights": to_matrix(weights.astype(np.float32)),
-            "bias": to_matrix(bias),
-        },
-        {"kind": "length"},
+    bias = np.append(np.zeros(len(weights) - 1), size)
+    return [scaling.to_stage(), affine_stage(in_32_bits(weights), bias), {"kind": "length"}]
+
+
+def fit_sharpness(scores: Floats, numbers: Indices) -> float:
+    """The factor on held-out scores whose softmax gives the true classes the best odds."""
+    # One more row, with no class at all, keeps a perfect record from meaning certainty.
+    doubt = 1 / (len(scores) + 1)
+    targets = (1 - doubt) * np.eye(scores.shape[1])[numbers] + doubt / scores.shape[1]
+    behind = scores - scores.max(axis=1, keepdims=True)
+    losses = [
+        np.log(np.exp(s * behind).sum(axis=1)).sum() - s * (targets * behind).sum()
+        for s in _SHARPNESSES
     ]
+    return float(_SHARPNESSES[np.argmin(losses)])
 
 
 def _whitening(centred: Floats) -> Floats:
-    variances, directions = np.linalg.eigh(centred.T @ centred / len(centred))
+    variances, directions = main_directions(centred, _MAX_DIRECTIONS)
     padded = variances + _VARIANCE_FLOOR
     mean_distance = max(float(np.sum(variances / padded)), 1.0)
-    return np.asarray((directions / np.sqrt(padded * mean_distance)).T)
+    return np.asarray(directions / np.sqrt(padded * mean_distance)[:, None])

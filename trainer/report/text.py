@@ -9,6 +9,33 @@ Summary = dict[str, Any]
 
 def training_text(model: Summary) -> str:
     """`model` is what `inspect` gives."""
+    return _sniff_training(model) if "instants" in model else _stream_training(model)
+
+
+def _sniff_training(model: Summary) -> str:
+    target, origin, scores = model["target"], model["origin"], model["validation"]
+    classes = target.get("classes")
+    held_out = f", never splitting a {scores['group']}" if scores["group"] else ""
+    rows = [
+        (
+            f"baseline: {name}"
+            + f" (this model, {origin['method']})" * (name == origin["baseline"]),
+            f"{own['accuracy']:.1%}" if classes else _amount(own["rmse"], target["unit"]),
+        )
+        for name, own in scores["baselines"].items()
+    ]
+    return "\n".join(
+        [
+            f"Model {model['id']} for {target['name']}, from {scores['sniffs']} sniffs",
+            *([f"Classes: {', '.join(classes)}"] if classes else []),
+            "",
+            f"{'Accuracy' if classes else 'RMSE'} on held-out sniffs{held_out}:",
+            *_table(*rows),
+        ]
+    )
+
+
+def _stream_training(model: Summary) -> str:
     target, origin, scores = model["target"], model["origin"], model["validation"]
     unit = target["unit"]
     baseline = "weather only" if scores["has_weather"] else "a constant"
@@ -35,15 +62,23 @@ def training_text(model: Summary) -> str:
 def model_text(model: Summary) -> str:
     origin = model["origin"]
     channels = [(c["name"], f"{c['low']:.6g} to {c['high']:.6g}") for c in model["channels"]]
-    stages = [(name, " > ".join(kinds)) for name, kinds in model["stages"].items()]
+    stages = [(name, " > ".join(kinds)) for name, kinds in model["stages"].items() if kinds]
+    sampling = [f"{model['instants']} instants each"] if "instants" in model else []
+    sampling += [f"sampled every {format_duration(model['period'])}"] if model["period"] else []
     return "\n".join(
         [
-            training_text(model),
+            *(
+                [_transferred(model), "", "The master's training:", ""]
+                if "transfer" in model
+                else []
+            ),
+            training_text(model | {"id": model.get("transfer", {}).get("master", model["id"])}),
             "",
-            f"Trained by streetnose {origin['streetnose']} on {origin['log']}, against "
-            f"{model['target']['column']} in {origin['reference']}",
+            f"Trained by streetnose {origin['streetnose']} on "
+            f"{origin.get('log', origin.get('sniffs'))}, against {model['target']['column']}"
+            + (f" in {origin['reference']}" if "reference" in origin else ""),
             "",
-            f"Channels, sampled every {format_duration(model['period'])}, and their ranges:",
+            f"{', '.join(['Channels', *sampling])}, and their ranges:",
             *_table(*channels),
             "",
             f"Stages, with {model['support_vectors']} support vectors:",
@@ -52,33 +87,79 @@ def model_text(model: Summary) -> str:
     )
 
 
-def evaluation_text(scores: Summary) -> str:
-    unit = scores["unit"]
-    held = f"{scores['coverage']:.0%} of the intervals"
+def _transferred(model: Summary) -> str:
+    transfer, target = model["transfer"], model["target"]
+    kind = "Error" if "classes" in target else "RMSE"
     return "\n".join(
         [
-            f"Model {scores['model']} for {scores['target']}, on {_intervals(scores)}",
+            f"Model {model['id']} for {target['name']}, carried from {transfer['master']} to "
+            f"{transfer['unit']} on {transfer['samples']} samples ({transfer['method']})",
             "",
+            f"{kind} to expect:",
             *_table(
-                ("RMSE", _amount(scores["rmse"], unit)),
-                ("MAE", _amount(scores["mae"], unit)),
-                ("bias", _amount(scores["bias"], unit)),
-                ("R²", _amount(scores["r2"])),
-                ("slope", _amount(scores["slope"])),
-                ("intercept", _amount(scores["intercept"], unit)),
-                (
-                    "95% uncertainty",
-                    f"±{_amount(scores['mean_uncertainty'], unit)}, held in {held}",
-                ),
-                ("quality ok", f"{scores['share_ok']:.0%} of the rows"),
+                ("on this unit", _error(transfer["expected_error"], target)),
+                ("on the master", _error(transfer["master_error"], target)),
             ),
         ]
+    )
+
+
+def transfer_text(outcomes: list[Summary], target: Summary) -> str:
+    """A row for each unit, and then the notes and errors. `target` is the model's."""
+    rows = [("Unit", "Samples", "Expected error", "Outcome")] + [
+        (own["unit"], "", "", own["status"])
+        if "error" in own
+        else (
+            own["unit"],
+            str(len(own["samples"])),
+            _error(own["expected_error"], target),
+            own["status"],
+        )
+        for own in outcomes
+    ]
+    notes = [
+        f"{own['unit']}: {note}"
+        for own in outcomes
+        for note in own.get("notes") or [own.get("error")]
+        if note
+    ]
+    return "\n".join([*(line[2:] for line in _table(*rows)), *([""] if notes else []), *notes])
+
+
+def evaluation_text(scores: Summary) -> str:
+    unit, things = scores["unit"], "sniffs" if "sniffs" in scores else "intervals"
+    if "accuracy" in scores:
+        rows = [
+            ("accuracy", f"{scores['accuracy']:.1%}"),
+            ("mean uncertainty", f"{scores['mean_uncertainty']:.1%}"),
+        ]
+    else:
+        held = f"{scores['coverage']:.0%} of the {things}"
+        rows = [
+            ("RMSE", _amount(scores["rmse"], unit)),
+            ("MAE", _amount(scores["mae"], unit)),
+            ("bias", _amount(scores["bias"], unit)),
+            ("R²", _amount(scores["r2"])),
+            ("slope", _amount(scores["slope"])),
+            ("intercept", _amount(scores["intercept"], unit)),
+            ("95% uncertainty", f"±{_amount(scores['mean_uncertainty'], unit)}, held in {held}"),
+        ]
+    rows.append(("quality ok", f"{scores['share_ok']:.0%} of the rows"))
+    if scores.get("sniffs_left_out"):
+        rows.append(("not scored", f"{scores['sniffs_left_out']} with no label or no prediction"))
+    scored = f"{scores['sniffs']} sniffs" if "sniffs" in scores else _intervals(scores)
+    return "\n".join(
+        [f"Model {scores['model']} for {scores['target']}, on {scored}", "", *_table(*rows)]
     )
 
 
 def _intervals(summary: Summary) -> str:
     length = format_duration(summary["interval"])
     return f"{summary['intervals']} means of {length}, {summary['from']} to {summary['until']}"
+
+
+def _error(value: float, target: Summary) -> str:
+    return f"{value:.1%} wrong" if "classes" in target else _amount(value, target["unit"])
 
 
 def _amount(value: float | None, unit: str | None = None) -> str:
@@ -88,6 +169,6 @@ def _amount(value: float | None, unit: str | None = None) -> str:
     return f"{digits} {unit or ''}".rstrip()
 
 
-def _table(*rows: tuple[str, str]) -> list[str]:
-    width = max(len(label) for label, _ in rows)
-    return [f"  {label:<{width}}  {value}" for label, value in rows]
+def _table(*rows: tuple[str, ...]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(["", *map(str.ljust, row, widths)]).rstrip() for row in rows]

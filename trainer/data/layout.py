@@ -1,0 +1,115 @@
+"""Find the table among a CSV file's first lines: its separator and its header."""
+
+import csv
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice
+from statistics import median_low
+
+from streetnose.protocol.errors import StreetnoseError
+from streetnose.trainer.data.names import is_file_column
+from streetnose.trainer.data.times import STAMP
+
+MAX_COLUMNS = 1000
+
+_SAMPLE_BYTES = 256 * 1024
+_SEPARATORS = "\t;|,"  # a tie goes to the earlier, since commas may be decimal marks
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n)|.+")
+_NUMBER = re.compile(r"[-+\u2212]?[\d.,]*\d([eE][-+]?\d+)?")
+
+# A row's cells, and the byte at which it ends.
+Row = tuple[list[str], int]
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    header: tuple[str, ...]
+    width: int  # of the widest row
+    start: int  # the byte at which the rows begin
+
+    def __post_init__(self) -> None:
+        if self.width > MAX_COLUMNS:
+            raise StreetnoseError(f"it has {self.width} columns, and the limit is {MAX_COLUMNS}")
+
+
+def timed_layout(content: bytes) -> Layout:
+    """That of a log, whose rows begin where the times do."""
+    separator, rows = _first_rows(content, 300, _SEPARATORS, r"\d")
+    first = next((i for i, (cells, _) in enumerate(rows) if _is_data(cells)), None)
+    if first is None:  # the values may start later than the times
+        first = next(
+            (i for i, (row, _) in enumerate(rows) if row[1:] and STAMP.match(row[0])), None
+        )
+    if first is None:
+        raise StreetnoseError(
+            "no row has both a time, such as 2020-01-25 13:00, and a number, "
+            "with commas, semicolons or tabs between them"
+        )
+    # Titles above the header and units below it have fewer names than it has.
+    header, start = max(rows[:first], key=lambda row: _count_names(row[0]), default=([], 0))
+    if not _count_names(header):
+        raise StreetnoseError("it has no header; add a first line that names the columns")
+    width = max(len(header), *(len(cells) for cells, _ in rows[first:]))
+    return Layout(separator, tuple(header), width, start)
+
+
+def plain_layout(content: bytes) -> Layout:
+    """That of a sniff, an index or a table. With no header, the columns are c1, c2 and so on."""
+    separator, rows = _first_rows(content, 40, _SEPARATORS, r"\w")
+    if all(len(cells) < 2 for cells, _ in rows) and _is_number(" ".join(rows[-1][0]).split()):
+        separator, rows = _first_rows(content, 40, " ", r"\w")
+    filled = [sum(map(bool, cells)) for cells, _ in rows]
+    usual = median_low([count for count in filled[len(filled) // 2 :] if count] or [max(filled)])
+    # A title fills fewer cells than a row. A header may leave its first one empty.
+    full = [
+        i for i, (cells, _) in enumerate(rows) if filled[i] + (cells[:1] == [""]) >= max(usual, 1)
+    ]
+    listing = [i for i, (cells, _) in enumerate(rows) if any(map(is_file_column, cells))]
+    first = (listing or [i for i in full if filled[i]] or [0])[0]
+    header, start = rows[first]
+    width = max(len(cells) for cells, _ in rows[first:])
+    if not _count_names([cell for cell in header if cell.lower() != "nan"]):
+        header, start = [f"c{i + 1}" for i in range(width)], rows[first - 1][1] if first else 0
+    elif 2 * sum(_is_number([cell]) and not cell.isdigit() for cell in header) >= len(header):
+        raise StreetnoseError("it has no header; add a first line that names the columns")
+    return Layout(separator, tuple(header), width, start)
+
+
+def _first_rows(content: bytes, count: int, separators: str, sign: str) -> tuple[str, list[Row]]:
+    """The separator is the one that gives most of the lines with the `sign` the most cells."""
+    sample = [line[0] for line in islice(_LINE.finditer(content, 0, _SAMPLE_BYTES), count)]
+    lines = [line.decode(errors="ignore") for line in sample]
+    if not "".join(lines).strip():
+        raise StreetnoseError("it is empty")
+
+    def usual_width(separator: str) -> int:
+        rows = csv.reader(lines, delimiter=separator)
+        widths = Counter(len(row) for row in rows if re.search(sign, "".join(row)))
+        return max(widths, key=lambda width: (widths[width], width), default=0)
+
+    try:
+        separator = max(separators, key=usual_width)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        return separator, [
+            ([cell.strip() for cell in row], sum(map(len, sample[: reader.line_num])))
+            for row in reader
+        ]
+    except csv.Error as error:
+        raise StreetnoseError(f"it is not CSV: {error}") from None
+
+
+def _is_number(cells: list[str]) -> bool:
+    return bool(cells) and all(_NUMBER.fullmatch(cell) for cell in cells)
+
+
+def _is_data(cells: list[str]) -> bool:
+    stamp = next((cell for cell in cells if STAMP.match(cell)), None)
+    return stamp is not None and any(cell != stamp and _NUMBER.fullmatch(cell) for cell in cells)
+
+
+def _count_names(cells: list[str]) -> int:
+    return sum(
+        bool(cell) and not _NUMBER.fullmatch(cell) and not STAMP.match(cell) for cell in cells
+    )

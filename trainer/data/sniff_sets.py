@@ -1,0 +1,151 @@
+"""Read a set of sniffs: an index, a folder for each class, or a table of one-instant sniffs."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from streetnose.protocol.errors import StreetnoseError
+from streetnose.trainer.data import names
+from streetnose.trainer.data.csv_file import read_labelled_csv, to_utf8
+from streetnose.trainer.data.layout import plain_layout
+from streetnose.trainer.data.numbers import blank_non_values
+from streetnose.trainer.data.sniff_files import Recording, read_recordings
+from streetnose.trainer.data.sniffs import FOLDER_LABEL, Sniffs
+from streetnose.trainer.data.stream import Source, several
+from streetnose.trainer.data.times import STAMP
+
+SniffSource = Source | Sniffs
+Data = SniffSource | Sequence[SniffSource]
+
+_SUFFIXES = (".csv", ".tsv", ".txt", ".dat")
+_PEEK_BYTES = 64 * 1024
+
+
+def holds_sniffs(source: SniffSource) -> bool:
+    """Whether it is a set of sniffs rather than a log. In doubt it is a log."""
+    if isinstance(source, Sniffs):
+        return True
+    if isinstance(source, pd.DataFrame):
+        columns = [str(name) for name in (*source.columns, source.index.name)]
+        cells = source.head(40).reset_index().astype("str").to_numpy().ravel().tolist()
+    elif Path(source).is_file():
+        try:
+            with Path(source).open("rb") as file:
+                content = to_utf8(file.read(_PEEK_BYTES))
+            layout = plain_layout(content)
+        except StreetnoseError:
+            return False
+        columns = list(layout.header)
+        lines = content[layout.start :].decode().replace('"', "").splitlines()[:40]
+        cells = [cell.strip() for line in lines for cell in line.split(layout.separator)]
+    else:
+        return Path(source).is_dir()
+    timed = any(map(names.seconds_in, columns)) or any(STAMP.match(str(cell)) for cell in cells)
+    return any(map(names.is_file_column, columns)) or not timed
+
+
+def read_sniffs(data: Data, is_channel: Callable[[str], bool], curves: bool = False) -> Sniffs:
+    """`is_channel` picks among a table's columns of numbers; the other columns are its labels.
+
+    With `curves`, a file that is no index is one sniff, not a table.
+    """
+    first, *others = parts = [_read_one(source, is_channel, curves) for source in several(data)]
+    if not others:
+        return first
+    labels = [
+        part.labels.rename(columns=lambda name: names.find(name, first.labels.columns) or name)
+        for part in parts
+    ]
+    recordings = [
+        (part.channels, *own)
+        for part in parts
+        for own in zip(part.curves, part.seconds, strict=True)
+    ]
+    return _gathered(", ".join(part.name for part in parts), pd.concat(labels), recordings)
+
+
+def _read_one(source: SniffSource, is_channel: Callable[[str], bool], curves: bool) -> Sniffs:
+    if isinstance(source, Sniffs):
+        return source
+    if isinstance(source, pd.DataFrame):
+        named = source.index.name is not None and names.is_file_column(str(source.index.name))
+        name, folder = "the table", Path()
+        table = source.reset_index(drop=not named).rename(columns=str)
+    else:
+        path = Path(source)
+        name = Path(os.path.abspath(path)).name  # noqa: PTH100, since a link keeps its own name
+        if path.is_dir():
+            index = next((p for p in _files(path) if p.name.lower() == "index.csv"), None)
+            if index is None:
+                return _from_folder(name, path)
+            path = index
+        try:
+            table, folder = read_labelled_csv(path), path.parent
+        except StreetnoseError as error:
+            raise StreetnoseError(f"{path}: {error}") from None
+    if table.empty:
+        raise StreetnoseError(f"{name} has no rows")
+    if column := next(filter(names.is_file_column, table.columns), None):
+        return _from_index(name, table, column, folder)
+    if not curves:
+        return _from_table(name, table, is_channel)
+    if isinstance(source, pd.DataFrame):
+        raise StreetnoseError("the model takes whole curves; give an index, a folder or `Sniffs`")
+    return _gathered(name, pd.DataFrame(index=[str(source)]), read_recordings([Path(source)]))
+
+
+def _from_index(name: str, table: pd.DataFrame, column: str, folder: Path) -> Sniffs:
+    labels = table.dropna(subset=column).astype({column: "str"}).set_index(column)
+    paths = [folder / file.replace("\\", "/") for file in labels.index]
+    return _gathered(name, labels, read_recordings(paths))
+
+
+def _from_folder(name: str, folder: Path) -> Sniffs:
+    paths = [p for own in _visible(folder) if own.is_dir() for p in _files(own)] or _files(folder)
+    labels = pd.DataFrame(index=[path.relative_to(folder).as_posix() for path in paths])
+    if paths and paths[0].parent != folder:
+        folders = pd.Series([path.parent.name for path in paths], labels.index)
+        numbers = pd.to_numeric(folders, errors="coerce")
+        labels[FOLDER_LABEL] = numbers if numbers.notna().all() else folders
+    return _gathered(name, labels, read_recordings(paths))
+
+
+def _from_table(name: str, table: pd.DataFrame, is_channel: Callable[[str], bool]) -> Sniffs:
+    channels = pd.Index(list(filter(is_channel, table.select_dtypes("number").columns)), dtype=str)
+    values = blank_non_values(table[channels].astype(float)).to_numpy()
+    rows = pd.Index([f"{name}:{row + 1}" for row in range(len(table))], name="file")
+    labels = table.drop(columns=channels).set_axis(rows)
+    return Sniffs(name, labels, channels, list(values[:, None]), [None] * len(table))
+
+
+def _gathered(name: str, labels: pd.DataFrame, recordings: list[Recording]) -> Sniffs:
+    """Sniffs with all the channels that any of them has, in one order and spelling."""
+    if not recordings:
+        raise StreetnoseError(f"{name} holds no sniffs, which are {', '.join(_SUFFIXES)} files")
+    channels: list[str] = []
+    places = {}
+    for key, own in {id(own): own for own, _, _ in recordings}.items():
+        found = [names.find(channel, channels) or channel for channel in own]
+        channels += [channel for channel in found if channel not in channels]
+        places[key] = [channels.index(channel) for channel in found]
+    curves, everything = [], list(range(len(channels)))
+    for own, values, _ in recordings:
+        curves.append(values)
+        if places[id(own)] != everything:
+            curves[-1] = np.full((len(values), len(channels)), np.nan)
+            curves[-1][:, places[id(own)]] = values
+    clocks = [seconds for _, _, seconds in recordings]
+    return Sniffs(name, labels.rename_axis("file"), pd.Index(channels), curves, clocks)
+
+
+def _visible(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__")))
+
+
+def _files(folder: Path) -> list[Path]:
+    return [
+        path for path in _visible(folder) if path.suffix.lower() in _SUFFIXES and path.is_file()
+    ]

@@ -1,0 +1,142 @@
+"""A set of sniffs: measurement cycles, each of instants by channels, with their labels."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from streetnose.edge.linux.numpy_ops import Floats
+from streetnose.protocol.errors import StreetnoseError
+from streetnose.trainer.data import names
+from streetnose.trainer.data.stream import find_channels
+
+log = logging.getLogger(__name__)
+
+FOLDER_LABEL = "folder"
+
+_MIN_FILLED = 0.75  # of a curve's instants, for its holes to be bridged
+_MAX_STRETCH = 1.5
+
+
+@dataclass(frozen=True)
+class Sniffs:
+    name: str
+    labels: pd.DataFrame  # a row for each sniff, indexed by its file
+    channels: pd.Index
+    curves: list[Floats]  # each sniff's instants by channels
+    seconds: list[Floats | None]  # each sniff's rising times from 0, if it has a clock
+
+    @classmethod
+    def from_arrays(
+        cls,
+        curves: ArrayLike,
+        labels: pd.DataFrame,
+        channels: Sequence[str],
+        period: float | None = None,
+    ) -> Self:
+        """Take shape (n_sniffs, n_instants, n_channels), with an instant every `period` seconds."""
+        values = np.asarray(curves, dtype=np.float64)
+        if values.ndim != 3 or values.shape[::2] != (len(labels), len(channels)) or not values.size:
+            raise StreetnoseError(
+                f"the curves have shape {values.shape}, "
+                f"not ({len(labels)}, instants, {len(channels)})"
+            )
+        values = np.where(np.isfinite(values), values, np.nan)
+        clock = np.arange(values.shape[1], dtype=np.float64) * period if period else None
+        labels = labels.set_axis(labels.index.astype(str).rename("file")).rename(columns=str)
+        return cls("the sniffs", labels, pd.Index(channels), list(values), [clock] * len(values))
+
+    def __len__(self) -> int:
+        return len(self.curves)
+
+    def __getitem__(self, which: ArrayLike | slice) -> Self:
+        """The sniffs at some positions, or where a mask is true."""
+        rows = np.arange(len(self))[which if isinstance(which, slice) else np.asarray(which)]
+        return replace(
+            self,
+            labels=self.labels.iloc[rows],
+            curves=[self.curves[row] for row in rows],
+            seconds=[self.seconds[row] for row in rows],
+        )
+
+    def find_label(self, wanted: str) -> str | None:
+        """Folders stand for any label, since they have no header to name one."""
+        columns = list(self.labels.columns)
+        alike = [name for name in columns if names.quantity(name) == names.quantity(wanted) != ""]
+        only = columns if columns == [FOLDER_LABEL] else alike
+        return names.find(wanted, columns) or (only[0] if len(only) == 1 else None)
+
+    def label(self, wanted: str) -> pd.Series:
+        if (column := self.find_label(wanted)) is None:
+            raise StreetnoseError(
+                f"{self.name} has no label {wanted!r}; "
+                f"its labels are: {', '.join(self.labels.columns) or 'none'}"
+            )
+        return self.labels[column]
+
+    def usual_shape(self) -> tuple[int, float]:
+        """The usual number of instants, and their period in seconds, or 0 with no clock."""
+        instants = int(np.quantile(list(map(len, self.curves)), 0.5, method="lower"))
+        periods = [s[-1] / (len(s) - 1) for s in self.seconds if s is not None and len(s) > 1]
+        return instants, float(np.median(periods)) if len(periods) == len(self) else 0.0
+
+    def rows(self, channels: Sequence[str], instants: int, period: float) -> Floats:
+        """A row for each sniff, as a model takes it, with NaN for a curve that cannot be used.
+
+        With a clock on both sides a sniff is resampled by time, and otherwise stretched to fit.
+        """
+        columns = self.channels.get_indexer(
+            pd.Index(find_channels(channels, self.channels, self.name))
+        )
+        rows, misfits = np.full((len(self), len(columns), instants), np.nan), []
+        steps = np.arange(instants, dtype=np.float64)
+        for number, (curves, seconds) in enumerate(zip(self.curves, self.seconds, strict=True)):
+            if period and seconds is not None:
+                places = seconds / period
+                fits = (places[-1] + 1) * _MAX_STRETCH >= instants
+            else:
+                places = np.linspace(0.0, instants - 1.0, len(curves))
+                fits = 1 / _MAX_STRETCH <= len(curves) / instants <= _MAX_STRETCH
+            if fits:
+                rows[number] = _resampled(curves.T[columns], places, steps)
+            else:
+                misfits.append(number)
+        if misfits:
+            log.warning(
+                "%d sniffs are too far from %d instants long to be used, such as %s with %d",
+                *(len(misfits), instants, self.labels.index[misfits[0]]),
+                len(self.curves[misfits[0]]),
+            )
+        return rows.reshape(len(self), -1)
+
+
+def as_words(labels: pd.Series) -> pd.Series:
+    """Labels as text. The number 2.0 is "2", and a missing label stays missing."""
+    if labels.dtype.kind in "iuf":
+        return labels.map(lambda number: f"{number:.15g}", na_action="ignore").astype("str")
+    return labels.astype("str").str.strip()
+
+
+def class_numbers(labels: pd.Series, classes: Sequence[str]) -> Floats:
+    """Each label's place among the classes, whatever its letter case. -1 if it is none of them."""
+    places = {name.casefold(): float(number) for number, name in enumerate(classes)}
+    found = as_words(labels).map(lambda word: places.get(word.casefold(), -1.0), na_action="ignore")
+    return found.to_numpy(dtype=np.float64, na_value=np.nan)
+
+
+def _resampled(curves: Floats, places: Floats, steps: Floats) -> Floats:
+    known = ~np.isnan(curves)
+    if len(places) == len(steps) and known.all() and abs(places - steps).max() < 1e-6:
+        return curves
+    return np.array(
+        [
+            np.interp(steps, places[own], curve[own])
+            if own.mean() >= _MIN_FILLED
+            else steps * np.nan
+            for curve, own in zip(curves, known, strict=True)
+        ]
+    )

@@ -1,0 +1,1 @@
+"""Work on many units: carrying a calibration from one to the others."""

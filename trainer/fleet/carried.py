@@ -1,0 +1,110 @@
+"""What any method of transfer gives, and the model file that is made of it."""
+
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from streetnose.edge.linux.numpy_ops import Floats
+from streetnose.protocol.errors import StreetnoseError
+from streetnose.protocol.model import Model
+from streetnose.trainer.data.align import iso
+from streetnose.trainer.fleet.pairs import Pairs
+from streetnose.trainer.methods.transfer.bayes import Belief
+from streetnose.trainer.methods.transfer.head import Head
+from streetnose.trainer.methods.transfer.margins import Margins
+from streetnose.trainer.sealing import sealed
+
+if TYPE_CHECKING:
+    from streetnose.protocol.model import Stage
+
+# A dead sensor whose loss moves the output by this share of its spread cannot be done without.
+VITAL = 0.5
+
+
+@dataclass(frozen=True)
+class Carried:
+    """Errors are RMS, or for a classifier the share of wrong answers, on top of the master's."""
+
+    features: list["Stage"]
+    head: Head
+    margins: Margins | None
+    ranges: Floats  # the lowest and highest value of each of the unit's channels
+    misfit: float  # the error that is left in the samples
+    doubt: float = 0.0  # the error that comes from what the samples do not show
+    belief: Belief | None = None  # what the rest of a fleet can learn from this unit
+    dead: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def added_error(self) -> float:
+        return float(np.hypot(self.misfit, self.doubt))
+
+
+def dead_sensor(channel: str, source: str, sign: str) -> StreetnoseError:
+    return StreetnoseError(
+        f"the sensor {channel!r} in {source} looks dead: {sign}, and the model cannot do without "
+        "it; check or replace it"
+    )
+
+
+def channel_ranges(model: Model) -> Floats:
+    return np.array([[c["low"], c["high"]] for c in model.header["channels"]]).T
+
+
+def own_error(model: Model) -> float:
+    """What a model is expected to miss by on its own unit."""
+    if "transfer" in model.header:
+        return float(model.header["transfer"]["expected_error"])
+    scores = model.header["validation"]
+    return float(1 - scores["accuracy"] if model.classes else scores["rmse"])
+
+
+def to_model(master: Model, carried: Carried, pairs: Pairs, method: str) -> Model:
+    header, added = master.header, carried.added_error
+    target, origin = dict(header["target"]), dict(header["origin"])
+    if master.classes:
+        expected = max(own_error(master), added)
+    else:
+        assert carried.margins
+        target["largest_uncertainty"] = carried.margins.largest(target["largest_uncertainty"])
+        expected = float(np.hypot(own_error(master), added))
+    if not master.instants and len(pairs.labelled):
+        # The reference was seen in these hours too, and `evaluate` warns of that.
+        last = pd.Timestamp(pairs.names[-1]) + pd.Timedelta(
+            seconds=header["validation"]["interval"]
+        )
+        origin["from"], origin["until"] = (
+            min(origin["from"], pairs.names[0]),
+            max(origin["until"], iso(last)),
+        )
+
+    lows = np.minimum(carried.ranges.min(axis=0), pairs.extremes[0])
+    highs = np.maximum(carried.ranges.max(axis=0), pairs.extremes[1])
+    header = header | {
+        "target": target,
+        "channels": [
+            channel | {"low": low, "high": high}
+            for channel, low, high in zip(header["channels"], lows, highs, strict=True)
+        ],
+        "origin": origin,
+        "transfer": {
+            "streetnose": version("streetnose"),
+            "method": method,
+            "master": master.id,
+            "unit": pairs.source,
+            "samples": len(pairs.names),
+            "known": len(pairs.labelled),
+            "master_error": own_error(master),
+            "expected_error": expected,
+            "dead": carried.dead,
+        },
+    }
+    chains = {
+        "features": carried.features,
+        "prediction": carried.head.to_stages(),
+        "uncertainty": carried.margins.to_stages() if carried.margins else [],
+    }
+    return sealed(Model(header, chains, ""), pairs.unit.inputs)

@@ -1,0 +1,74 @@
+"""Correct a model's output from samples whose true values are known."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from streetnose.edge.linux.numpy_ops import Floats, distances_to
+from streetnose.trainer.methods.folds import rmse
+from streetnose.trainer.methods.lowering import Expansion, in_32_bits, run_stages
+from streetnose.trainer.methods.relevance import centred_moments
+from streetnose.trainer.methods.transfer.bayes import Belief
+from streetnose.trainer.methods.transfer.head import Head
+from streetnose.trainer.methods.uncertainty import fit_sharpness
+
+_PERSISTENCE = 0.6
+_PENALTIES = (1e-3, 0.03, 1.0)
+_MIN_SAMPLES, _MIN_GAIN = 6, 0.85  # for a correction that the pairs did not call for
+
+
+@dataclass(frozen=True)
+class Line:
+    """offset + slopes @ (x - centre), where `doubt` is the slopes' covariance."""
+
+    offset: float
+    slopes: Floats
+    centre: Floats
+    doubt: Floats
+
+
+def fit_line(X: Floats, misses: Floats, positions: Floats, doubt: Floats, noise: float) -> Line:
+    """A line through a model's misses, with `doubt` for the prior covariance of its slopes."""
+    moments, centre = centred_moments(np.column_stack([X, misses]), positions, _PERSISTENCE)
+    prior = Belief(np.zeros((1, X.shape[1])), doubt[None])
+    gram, cross, variance = moments[:-1, :-1], moments[-1, :-1], noise**2
+    for _ in range(5):
+        belief = prior.updated(gram / variance, cross / variance)
+        left = moments[-1, -1] - 2 * cross @ belief.mean[0] + np.sum(belief.second_moments * gram)
+        variance = max(noise**2, left / len(X))
+    return Line(centre[-1], belief.mean[0], centre[:-1], belief.covariance[0])
+
+
+def bend(head: Head, features: Floats, y: Floats) -> tuple[Head, Floats]:
+    """A regressor with a smooth correction, if that clearly helps, and its held-out errors."""
+    misses = y[:, None] - head.scores(features)
+    fits = [_through(head, features, misses, 0.1, penalty) for penalty in _PENALTIES]
+    corrected, left = min(fits, key=lambda fit: rmse(fit[1]))
+    helps = len(y) >= _MIN_SAMPLES and rmse(left) < _MIN_GAIN * rmse(misses)
+    return (corrected, left[:, 0]) if helps else (head, misses[:, 0])
+
+
+def relearn(head: Head, features: Floats, numbers: Floats) -> tuple[Head, Floats]:
+    """A classifier that follows the samples near them and the master far from them.
+
+    Also returns whether each sample is classed wrongly when it is held out, as 1 or 0.
+    """
+    classes = numbers.astype(np.intp)
+    targets = np.eye(len(head.bias))[classes]
+    corrected, left = _through(head, features, targets - head.scores(features), 1.0, 0.01)
+    sharpness = min(head.sharpness or np.inf, fit_sharpness(targets - left, classes))
+    wrong = (targets - left).argmax(axis=1) != classes
+    return replace(corrected, sharpness=sharpness), wrong.astype(np.float64)
+
+
+def _through(
+    head: Head, features: Floats, misses: Floats, narrowness: float, penalty: float
+) -> tuple[Head, Floats]:
+    """The head plus kernel ridge regression on its misses, and what each misses when held out."""
+    inputs = in_32_bits(run_stages(head.entry, features))
+    distances = distances_to(inputs)(inputs)
+    gamma = narrowness / max(float(np.median(distances)), 0.5)
+    inverse = np.linalg.inv(np.exp(-gamma * distances) + penalty * np.eye(len(inputs)))
+    weights = inverse @ misses
+    expansion = Expansion(gamma, inputs, weights.T, 0.0)
+    return head.plus_kernel(expansion), weights / np.diag(inverse)[:, None]

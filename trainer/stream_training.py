@@ -1,0 +1,121 @@
+"""Train a concentration model from a co-location."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from streetnose.edge.linux.numpy_ops import Floats
+from streetnose.protocol.model import Model
+from streetnose.trainer.data import names
+from streetnose.trainer.data.align import Window, iso
+from streetnose.trainer.data.colocation import Colocation
+from streetnose.trainer.data.stream import unix_seconds
+from streetnose.trainer.methods import BlendedRegressor, LinearCalibration, PatternSearchSVR
+from streetnose.trainer.methods.base import StageRegressor
+from streetnose.trainer.methods.folds import rmse
+from streetnose.trainer.methods.lowering import run_stages
+from streetnose.trainer.methods.uncertainty import uncertainty_stages
+from streetnose.trainer.samples import Samples, choose_channels, choose_weather, collect_samples
+from streetnose.trainer.sealing import Training, describe_target, sealed
+
+METHODS = {"blend": BlendedRegressor, "svr": PatternSearchSVR, "linear": LinearCalibration}
+
+# The share of the weather-only error that the gas sensors must remove to count as a help.
+_MIN_GAS_GAIN = 0.05
+# Random walks in their place remove up to about this much on a week of hours.
+_BEYOND_CHANCE = 0.2
+
+
+def train_on_stream(
+    site: Colocation,
+    target: str,
+    unit: str | None,
+    channels: Sequence[str] | None,
+    weather_names: tuple[str | None, str | None],
+    method: str,
+    window: Window,
+    seconds: float | None,
+) -> Training:
+    truth = site.target(target, unit)
+    described = describe_target(str(truth.name), unit)
+    chosen = choose_channels(site, truth, window, channels)
+    weather = choose_weather(site, chosen, *weather_names)
+    samples = collect_samples(
+        site.log.table[chosen], truth, weather, method == "blend", window, seconds
+    )
+
+    X, y = samples.X.to_numpy(), samples.y.to_numpy()
+    estimator = _fit(method, samples, list(range(X.shape[1])))
+    margin = uncertainty_stages(X, y - estimator.held_out_)
+    margins = run_stages(margin, samples.rows.to_numpy())
+    header = {
+        "target": described | {"spread": y.std(), "largest_uncertainty": margins.max()},
+        "channels": [
+            {
+                "name": name,
+                "unit": names.unit_of(name),
+                "gas": column in samples.features.gas,
+                "low": samples.rows[name].min(),
+                "high": samples.rows[name].max(),
+            }
+            for column, name in enumerate(chosen)
+        ],
+        "period": samples.period,
+        "validation": _validate(method, estimator, samples),
+        "origin": {
+            "streetnose": version("streetnose"),
+            "method": method,
+            "log": site.log.name,
+            "reference": site.reference.name,
+            "from": iso(samples.y.index[0]),
+            "until": iso(samples.y.index[-1] + pd.Timedelta(seconds=samples.grid.seconds)),
+        },
+    }
+    chains = {
+        "features": samples.features.stages,
+        "prediction": estimator.to_stages(),
+        "uncertainty": margin,
+    }
+    model = sealed(Model(header, chains, ""), samples.rows[chosen].to_numpy())
+    return Training(model, estimator, samples.X, samples.y)
+
+
+def _fit(method: str, samples: Samples, columns: list[int]) -> StageRegressor:
+    X, y = samples.X.to_numpy()[:, columns], samples.y.to_numpy()
+    if method != "blend":
+        fitted: StageRegressor = METHODS[method]().fit(X, y)
+        return fitted
+    sets = [
+        np.flatnonzero(np.isin(columns, own)).tolist() for own in samples.features.sets.values()
+    ]
+    positions = unix_seconds(samples.X.index) / samples.grid.seconds
+    return BlendedRegressor(sets).fit(X, y, positions)
+
+
+def _validate(method: str, estimator: StageRegressor, samples: Samples) -> dict[str, Any]:
+    y, features = samples.y.to_numpy(), samples.features
+    linear = _fit("linear", samples, features.sets["channels"]).held_out_
+    if features.weather:
+        without_gas = _fit(method, samples, features.weather).held_out_
+    else:
+        without_gas = LinearCalibration().fit(np.zeros((len(y), 1)), y).held_out_
+    return {
+        "interval": samples.grid.seconds,
+        "intervals": len(y),
+        "rmse": rmse(y - estimator.held_out_),
+        "linear_rmse": rmse(y - linear),
+        "weather_only_rmse": rmse(y - without_gas),
+        "has_weather": bool(features.weather),
+        "gas_sensors_help": _beats(y - estimator.held_out_, y - without_gas),
+    }
+
+
+def _beats(errors: Floats, baseline: Floats) -> bool:
+    """A dead cell's drift can follow the air for days by chance, but not from hour to hour."""
+    if rmse(errors) < (1 - _BEYOND_CHANCE) * rmse(baseline):
+        return True
+    pairs = ((errors, baseline), (np.diff(errors), np.diff(baseline)))
+    return all(rmse(own) < (1 - _MIN_GAS_GAIN) * rmse(other) for own, other in pairs)
