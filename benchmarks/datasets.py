@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 from peers import read
 
+from streetnose.trainer import Sniffs
 from streetnose.trainer.simulate import simulate_colocation
 
 _ELECTRODES = ["no2-A", "no2-W", "o3-A", "o3-W", "co-A", "co-W"]
@@ -19,6 +20,7 @@ _METASENSE = {
     "shafter_15": (17, 18, 19, 20),
     "shafter_18": (15, 16),
 }
+_SHARED_DAYS = {"donovan": (17, 19, 21), "shafter": (15, 16, 17)}
 _UCI_PERIODS = (
     ("2004-03-01", "2004-04-01", "2004-05-01"),
     ("2004-06-01", "2004-06-15", "2004-07-15"),
@@ -56,14 +58,15 @@ def ispra(gas: str, day: int) -> Iterator[Case]:
         yield Case(f"ispra {gas}, {day} January", path.stem, read(path), reference, split)
 
 
-def metasense(gas: str) -> Iterator[Case]:
+def metasense(gas: str, same_days: bool = False) -> Iterator[Case]:
+    """With `same_days`, the two boards of a site have the same splits."""
     for board, days in _METASENSE.items():
         table = read(data_folder() / "metasense" / f"{board}.csv")
         if board == "shafter_15":
             table = table[:"2017-09-23 05:00"]
         log = table[[*_ELECTRODES, "temperature", "pressure", "humidity"]]
         reference = (1000 * table[f"epa-{gas}"]).rename(f"{gas}_ppb")
-        for day in days:
+        for day in _SHARED_DAYS[board.split("_")[0]] if same_days else days:
             split = pd.Timestamp(f"2017-09-{day}", tz=table.index.tz)
             group = f"metasense {board.split('_')[0]} {gas}_ppb"
             yield Case(group, f"{board}, {day} September", log, reference, split)
@@ -79,6 +82,24 @@ def uci(column: str, name: str) -> Iterator[Case]:
         reference = part[column].rename(name)
         moment = pd.Timestamp(split, tz="UTC")
         yield Case(f"uci_air_quality {name}", label, part[channels], reference, moment)
+
+
+def twin() -> Sniffs:
+    folder = data_folder() / "twin"
+    labels = pd.read_csv(folder / "index.csv", index_col="file")
+    tables = [pd.read_csv(folder / file, index_col="seconds") for file in labels.index]
+    return Sniffs.from_arrays(tables, labels, tables[0].columns, period=25)
+
+
+def uci_drift() -> dict[int, pd.DataFrame]:
+    """Each batch's features and its `gas`. A line is `class;ppm 1:value 2:value ...`."""
+    batches = {}
+    for path in sorted((data_folder() / "uci_drift").glob("batch*.dat")):
+        lines = [line.split() for line in path.read_text().splitlines()]
+        values = [[float(cell.partition(":")[2]) for cell in line[1:]] for line in lines]
+        gases = [f"gas {line[0].partition(';')[0]}" for line in lines]
+        batches[int(path.stem[5:])] = pd.DataFrame(values).add_prefix("f").assign(gas=gases)
+    return batches
 
 
 def simulated_hot_spell() -> Iterator[Case]:

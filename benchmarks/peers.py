@@ -1,8 +1,10 @@
 """What a user would otherwise write, with pandas and scikit-learn. Also a command, to be timed."""
 
 import sys
+from pathlib import Path
 
 import joblib
+import numpy as np
 import pandas as pd
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.model_selection import GridSearchCV, KFold
@@ -18,9 +20,9 @@ def hourly(table: pd.DataFrame) -> pd.DataFrame:
     return hours.mean()[hours.size() >= 0.75 * rows_an_hour]
 
 
-def tuned_svr() -> TransformedTargetRegressor:
+def tuned_svr(gammas: tuple[float, ...] = (0.003, 0.01, 0.03, 0.1)) -> TransformedTargetRegressor:
     """A grid of 24 settings, on the same 5 blocks as streetnose's folds."""
-    grid = {"C": [0.3, 1, 3, 10, 30, 100], "gamma": [0.003, 0.01, 0.03, 0.1]}
+    grid = {"C": [0.3, 1, 3, 10, 30, 100], "gamma": gammas}
     search = GridSearchCV(SVR(), grid, cv=KFold(5), scoring="neg_mean_squared_error")
     return TransformedTargetRegressor(
         make_pipeline(StandardScaler(), search), transformer=StandardScaler()
@@ -42,5 +44,32 @@ def predict(model_path: str, log_path: str) -> None:
     pd.Series(joblib.load(model_path).predict(log), log.index).to_csv(sys.stdout)
 
 
+def transfer(model_path: str, master_path: str, folder: str, *unit_paths: str) -> None:
+    """Direct standardization from chemotools, in front of the master's model."""
+    from chemotools.adaptation import DirectStandardization
+
+    model, master = joblib.load(model_path), hourly(read(master_path))
+    for number, path in enumerate(unit_paths):
+        unit, theirs = hourly(read(path)).align(master, join="inner")
+        standardization = DirectStandardization().fit(unit, X_source=theirs)
+        joblib.dump(make_pipeline(standardization, model), f"{folder}/{number}.joblib")
+
+
+def read_sniffs(index_path: str) -> tuple[np.ndarray, pd.DataFrame]:
+    index, folder = pd.read_csv(index_path), Path(index_path).parent
+    curves = [pd.read_csv(folder / file, index_col=0).to_numpy().ravel() for file in index["file"]]
+    return np.array(curves), index
+
+
+def train_on_sniffs(index_path: str, model_path: str) -> None:
+    X, index = read_sniffs(index_path)
+    joblib.dump(tuned_svr(gammas=(1e-5, 1e-4, 1e-3, 1e-2)).fit(X, index["no2_ppb"]), model_path)
+
+
+def predict_sniffs(model_path: str, index_path: str) -> None:
+    X, index = read_sniffs(index_path)
+    pd.Series(joblib.load(model_path).predict(X), index["file"]).to_csv(sys.stdout)
+
+
 if __name__ == "__main__":
-    {"train": train, "predict": predict}[sys.argv[1]](*sys.argv[2:])
+    globals()[sys.argv[1]](*sys.argv[2:])

@@ -2,11 +2,10 @@
 
 import logging
 import queue
-import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,6 +18,7 @@ import psutil
 import skl2onnx
 from sklearn.pipeline import make_pipeline
 from tables import print_table
+from timing import BIN, HERE, Row, command, row, side_by_side
 
 from streetnose import trainer
 from streetnose.trainer.data.write import save_csv
@@ -26,30 +26,7 @@ from streetnose.trainer.demo import run_demo
 from streetnose.trainer.simulate import simulate_colocation
 from streetnose.trainer.simulate.broker import HOST, embedded_broker
 
-BIN, HERE = Path(sys.executable).parent, Path(__file__).parent
 NODE_ROUNDS = 9
-Row = list[str]
-
-
-def side_by_side(
-    rounds: int, work: str, peer: Callable[[], object], ours: Callable[[], object]
-) -> Row:
-    """Medians of alternating rounds."""
-    seconds: dict[Callable[[], object], list[float]] = {peer: [], ours: []}
-    for _ in range(rounds):
-        for job, times in seconds.items():
-            start = time.perf_counter()
-            job()
-            times.append(time.perf_counter() - start)
-    return row(work, *map(statistics.median, seconds.values()), "s")
-
-
-def row(work: str, peer: float, ours: float, unit: str) -> Row:
-    return [work, f"{peer:.3g} {unit}", f"{ours:.3g} {unit}", f"{peer / ours:.1f}x"]
-
-
-def command(*words: object) -> Callable[[], object]:
-    return lambda: subprocess.run(list(map(str, words)), check=True, capture_output=True)
 
 
 def host(folder: Path, days: int, label: str, rounds: int) -> Iterator[Row]:

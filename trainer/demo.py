@@ -14,13 +14,14 @@ from paho.mqtt.enums import CallbackAPIVersion
 from streetnose.edge.linux.config import Broker, read_config
 from streetnose.edge.linux.node import run_node
 from streetnose.protocol.errors import StreetnoseError
-from streetnose.trainer import evaluate, inspect, save_model, save_onnx, train
+from streetnose.trainer import evaluate, inspect, save_model, save_onnx, train, transfer
 from streetnose.trainer.data.write import save_csv
 from streetnose.trainer.report.text import evaluation_text, training_text
 from streetnose.trainer.simulate import simulate_colocation
 from streetnose.trainer.simulate.broker import HOST, embedded_broker
 
 _SPLIT = "2024-05-11"
+_SECOND_BOX_FROM = "2024-05-10"
 _READINGS = 8 * 60 + 1  # a minute each, from midnight to the morning rush
 _ELECTRODES = ("no2_we_mv", "no2_aux_mv", "ox_we_mv", "ox_aux_mv")
 
@@ -57,7 +58,7 @@ def run_demo(folder: Path, say: Callable[[str], None] = print) -> None:
     log, reference = folder / "log.csv", folder / "reference.csv"
 
     say("1. Simulate 14 days of a sensor box beside a reference station. All data are simulated.")
-    (unit,), station = simulate_colocation(days=14)
+    (unit, second), station = simulate_colocation(days=14, units=2)
     save_csv(unit, log)
     save_csv(station.round(2), reference)
 
@@ -68,12 +69,19 @@ def run_demo(folder: Path, say: Callable[[str], None] = print) -> None:
     say("\n3. Evaluate on the last 4.\n")
     say(evaluation_text(evaluate(model, log, reference, since=_SPLIT)))
 
-    say("\n4. Export.\n")
+    say("\n4. Carry the model to a second box, which stood beside the first on day 10 only.\n")
+    neighbour = save_csv(second.loc[_SECOND_BOX_FROM:], folder / "neighbour.csv")
+    carried = transfer(model, neighbour, log, until=_SPLIT).model
+    for label, own in (("the first box's model", model), ("the carried model", carried)):
+        error = evaluate(own, neighbour, reference, since=_SPLIT)["rmse"]
+        say(f"  RMSE on its last 4 days with {label:<21}  {error:5.2f} ppb")
+
+    say("\n5. Export.\n")
     for name, save in (("no2.snm", save_model), ("no2.onnx", save_onnx)):
         save(model, folder / name)
         say(f"  {name:<9} {(folder / name).stat().st_size / 1000:.0f} kB")
 
-    say("\n5. Run a node on emulated chips, and subscribe to it through a broker on loopback.")
+    say("\n6. Run a node on emulated chips, and subscribe to it through a broker on loopback.")
     say("   It replays 8 hours at full speed; every 60th reading is shown.\n")
     (folder / "node.toml").write_text(_NODE_TOML)
 

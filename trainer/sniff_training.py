@@ -46,8 +46,9 @@ class _Candidate:
 
     @property
     def error(self) -> float:
-        """The mean miss, not its RMS, so that one spoilt sniff does not decide."""
-        return float(abs(self.misses).mean())
+        """The mean miss less the worst tenth, so that a few spoilt sniffs do not decide."""
+        misses = np.sort(np.linalg.norm(self.misses.reshape(len(self.misses), -1), axis=1))
+        return float(misses[: len(misses) - len(misses) // 10].mean())
 
 
 def train_on_sniffs(

@@ -31,7 +31,7 @@ def demo(
         Path | None, Option(metavar="FOLDER", help="Leave the data, models and node.toml here.")
     ] = None,
 ) -> None:
-    """Simulate, train, export and run a node, with no hardware."""
+    """Simulate, train, transfer, export and run a node, with no hardware."""
     from streetnose.trainer.demo import run_demo
 
     logging.getLogger("streetnose.trainer").setLevel(logging.WARNING)

@@ -12,6 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
+from streetnose.trainer.data.sniffs import Sniffs
+
 _BATCH_ROWS = 65_536
 
 
@@ -54,3 +56,13 @@ def save_csv(table: pd.DataFrame, path: Path) -> Path:
     with path.open("wb") as file:
         write_csv(table, file)
     return path
+
+
+def save_sniffs(sniffs: Sniffs, folder: Path) -> Path:
+    """Write a file for each sniff and their index into a new folder, and return the index."""
+    folder.mkdir()
+    files = [f"{number + 1:04}.csv" for number in range(len(sniffs))]
+    for file, curves, seconds in zip(files, sniffs.curves, sniffs.seconds, strict=True):
+        table = pd.DataFrame(curves, seconds, sniffs.channels).rename_axis("seconds")
+        table.to_csv(folder / file, index=seconds is not None)
+    return save_csv(sniffs.labels.set_axis(files), folder / "index.csv")

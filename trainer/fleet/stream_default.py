@@ -8,16 +8,16 @@ from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model import Model
 from streetnose.trainer.data import names
-from streetnose.trainer.fleet.carried import VITAL, Carried, channel_ranges, dead_sensor, own_error
+from streetnose.trainer.fleet.carried import Carried, channel_ranges, own_error
+from streetnose.trainer.fleet.cell_check import CellCheck
 from streetnose.trainer.fleet.pairs import Pairs
 from streetnose.trainer.methods.folds import rmse
 from streetnose.trainer.methods.lowering import affine_stage
 from streetnose.trainer.methods.transfer.bayes import Belief, root
-from streetnose.trainer.methods.transfer.cell_map import CellMap, Roles
+from streetnose.trainer.methods.transfer.cell_map import CellMap, Roles, undone
 from streetnose.trainer.methods.transfer.corrections import fit_line
 from streetnose.trainer.methods.transfer.head import Head
 from streetnose.trainer.methods.transfer.margins import Margins
-from streetnose.trainer.methods.transfer.sensitivity import Sensitivity
 
 MAX_CHANNELS = 64
 
@@ -51,8 +51,8 @@ class StreamDefault:
         self._slopes = np.asarray(
             np.linalg.lstsq(self._probes, self._outputs, rcond=1e-6)[0], np.float64
         )
-        self._vital = abs(self._slopes) > VITAL * model.header["target"]["spread"]
         self._roles = _roles(model, self._probes.shape[1])
+        self._check = CellCheck(model, self._roles.gas, self._slopes)
         self.prior = self._roles.prior()
 
     def carry(self, pairs: Pairs, prior: Belief) -> Carried:
@@ -60,11 +60,11 @@ class StreamDefault:
         middle = own.mean(axis=0)
         if pairs.master:
             theirs = self._scaling.apply(pairs.master.features)
-            gains, dead, notes = self._screen(pairs, theirs, own)
+            gains, dead, notes = self._check.beside_master(pairs, theirs, own)
             scaled = (own - middle) * gains
             cells = CellMap.fit(theirs, scaled, pairs.sample, pairs.positions, prior)
         else:
-            gains, dead, notes = np.ones_like(middle), self._unchanging(pairs), []
+            gains, dead, notes = np.ones_like(middle), self._check.beside_reference(pairs, own), []
             cells = CellMap(prior, self._likely_master(middle, pairs.known.mean()), 0 * middle)
         weights = cells.weights * gains
         bias = cells.master_centre - cells.weights @ cells.unit_centre - weights @ middle
@@ -88,7 +88,7 @@ class StreamDefault:
             [*self._model.chains["features"], *stages],
             output.head,
             self._margins.widened(np.hypot(output.misfit, output.offset_error), doubt, centre),
-            self._ranges(pairs, (self._probes - bias) @ np.linalg.pinv(weights).T - middle, gains),
+            self._ranges(pairs, cells, gains),
             output.misfit,
             float(np.hypot(unseen, output.offset_error)),
             cells.belief if pairs.master and not dead else None,
@@ -98,34 +98,6 @@ class StreamDefault:
 
     def _predict(self, z: Floats, head: Head | None = None) -> Floats:
         return (head or self._head).scores(self._scaling.restore(z))[:, 0]
-
-    def _screen(
-        self, pairs: Pairs, theirs: Floats, own: Floats
-    ) -> tuple[Floats, list[str], list[str]]:
-        """A factor that brings each of the unit's features to the master's scale; 0 if dead."""
-        gains, dead, notes = np.ones(own.shape[1]), [], []
-        gas = self._roles.gas
-        weather = [column for column in range(own.shape[1]) if column not in gas]
-        # A gap between samples counts as a long one, so that drift across it is forgotten.
-        places = np.arange(len(own)) + 12 * (pairs.positions[pairs.sample] - pairs.sample)
-        for column, name in enumerate(self._model.channels):
-            others = theirs[:, weather if column in gas else []]
-            found = Sensitivity.of(theirs[:, column], own[:, column], others, places)
-            if found.is_unusual and column in gas:
-                gains[column] = 1 / found.gain
-                notes.append(f"{name!r} answers {found.gain:.3g} times as much as the master's")
-            elif found.is_deaf and self._vital[column]:
-                raise dead_sensor(name, pairs.source, "it does not follow the master's")
-            elif found.is_deaf and found.flat:
-                gains[column] = 0
-                dead.append(name)
-        return gains, dead, notes
-
-    def _unchanging(self, pairs: Pairs) -> list[str]:
-        still = pairs.unchanging()
-        for column in still[self._vital[still]]:
-            raise dead_sensor(self._model.channels[column], pairs.source, "it never changes")
-        return [self._model.channels[column] for column in still]
 
     def _likely_master(self, middle: Floats, level: float) -> Floats:
         """What the master's sensors would have shown in this weather, at this concentration."""
@@ -152,11 +124,10 @@ class StreamDefault:
             misfit = max(misfit, before.misfit)
         return _Output(head, line.doubt, float(misfit), float(offset_error))
 
-    def _ranges(self, pairs: Pairs, training: Floats, gains: Floats) -> Floats:
-        """The master's training ranges, as the unit's channels would have shown that time.
-
-        `training` is the probes as the unit would have had them, less its samples' mean.
-        """
+    def _ranges(self, pairs: Pairs, cells: CellMap, gains: Floats) -> Floats:
+        """The master's training ranges, as the unit's channels would have shown that time."""
+        training = (self._probes - cells.master_centre) @ undone(cells.weights).T
+        training = (training + cells.unit_centre) / np.where(gains, gains, 1)
         width, ranges = self._model.width, channel_ranges(self._model)
         centre, step = self._scaling.centre[:width], self._scaling.spread[:width]
         if "transfer" in self._model.header:  # then its scaling is that of an earlier master

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from streetnose.edge.core.engine import Chain
 from streetnose.edge.core.quality import STUCK, STUCK_SECONDS, WARMING_UP, SensorWatch
@@ -173,7 +174,7 @@ class StreamPairer:
         parts = [_part_means(own, grid, count) for own in (rows, *(r.rows for r in records[1:]))]
         numbers = parts[0].index.intersection(parts[-1].index).to_numpy()
         values = [own.loc[numbers].to_numpy() for own in parts]
-        sound = ~_glitches(values[0] - values[1] if self._master else values[0])
+        sound = ~_glitches(values[0] - values[1] if self._master else values[0], values[-1])
         if not sound.any():
             raise StreetnoseError(f"no overlap: {source} and the master have no rows side by side")
         if not sound.all():
@@ -218,8 +219,9 @@ def _part_means(rows: pd.DataFrame, grid: Grid, count: int) -> pd.DataFrame:
     return rows.groupby(_part_numbers(rows, grid, count)).mean()
 
 
-def _glitches(rows: Floats) -> np.ndarray:
-    """The rows with a value far outside the range of the middle 80% of its column."""
+def _glitches(rows: Floats, usual: Floats) -> NDArray[np.bool_]:
+    """The rows with a value far outside the middle 80% of its column, and not by a mere trifle."""
     low, high = np.quantile(rows, (0.1, 0.9), axis=0)
-    margin = np.where(high > low, _GLITCH_WIDTHS * (high - low), np.inf)
+    trifle = np.ptp(np.quantile(usual, (0.1, 0.9), axis=0), axis=0) / 4
+    margin = np.maximum(_GLITCH_WIDTHS * (high - low), np.where(trifle > 0, trifle, np.inf))
     return np.asarray(((rows < low - margin) | (rows > high + margin)).any(axis=1))

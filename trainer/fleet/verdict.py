@@ -7,7 +7,7 @@ from streetnose.trainer.fleet.carried import Carried, own_error
 from streetnose.trainer.fleet.pairs import Pairs
 
 # A transfer may add as much error as the master has, or this share of the target's spread.
-_TOLERABLE = 0.3
+_TOLERABLE = 0.4
 _TOLERABLE_WRONG = 0.25  # a held-out sample is the only one of its kind, so this is a high guess
 _NARROW = 0.2  # of the target's spread
 
@@ -16,8 +16,8 @@ def verdict(master: Model, carried: Carried, pairs: Pairs, method: str) -> tuple
     findings = {}
     if carried.dead:
         findings["dead sensor"] = (
-            f"{', '.join(map(repr, carried.dead))} looks dead; the model gets by without it, "
-            "but check it, and transfer again once it works"
+            f"{' and '.join(map(repr, carried.dead))} look{'s' * (len(carried.dead) == 1)} dead. "
+            "The expected error allows for that, but repair the unit and transfer again"
         )
     more = "samples" if master.instants else "hours"
     if lack := _lack(master, carried, pairs):
@@ -55,7 +55,7 @@ def _lack(master: Model, carried: Carried, pairs: Pairs) -> str | None:
         )
     if master.instants and len(known) and known.std() < _NARROW * master.header["target"]["spread"]:
         return "the samples cover a narrow range of concentrations"
-    if carried.doubt > max(_tolerable(master), carried.misfit) and not master.instants:
+    if carried.doubt > _tolerable(master) >= carried.misfit and not master.instants:
         return (
             "the samples cover too little of the air and the weather; a day and a night usually do"
         )

@@ -7,9 +7,6 @@ import numpy as np
 
 from streetnose.edge.linux.numpy_ops import Floats
 
-# The prior has Student's tails with so many degrees of freedom: it holds a coefficient that the
-# samples say little about, and lets go of one that they show to be far out.
-_TAILS = 4.0
 # The built-in prior counts as much as so many units of a fleet.
 _OWN_UNITS = 2.0
 
@@ -42,11 +39,15 @@ class Belief:
             self.mean + (covariance @ surprise)[..., 0], np.asarray(covariance, np.float64)
         )
 
-    def loosened(self, posterior: "Belief") -> "Belief":
-        """This prior, as wide in each coefficient as its tails allow in the light of the data."""
+    def loosened(self, posterior: "Belief", tails: float) -> "Belief":
+        """This prior, as if it had Student's tails with so many degrees of freedom.
+
+        It then holds a coefficient that the data say little about, and lets go of one that they
+        show to be far out.
+        """
         found = (posterior.mean - self.mean) ** 2 + posterior.variances
         ratios = np.divide(found, self.variances, out=np.ones_like(found), where=self.variances > 0)
-        stretch = np.sqrt((_TAILS + ratios) / (_TAILS + 1))
+        stretch = np.sqrt((tails + ratios) / (tails + 1))
         return Belief(self.mean, self.covariance * stretch[:, :, None] * stretch[:, None, :])
 
 

@@ -21,7 +21,9 @@ _GAIN, _TEMPERATURE, _SATURATION, _CELL_OTHER, _WEATHER_OTHER = 0.15, 0.8, 0.2, 
 _NOISES = np.array([[0.08], [0.2]])
 _NOISE_ROWS = 10  # how many rows that belief is worth
 _PERSISTENCE = 0.6  # the correlation of the errors of consecutive samples
+_TAILS = 10
 _ITERATIONS = 5
+_CLOSED = 0.1
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ class CellMap:
             belief = loose.updated(
                 np.einsum("gj,gab->jab", 1 / noise, gram), np.einsum("gj,gja->ja", 1 / noise, cross)
             )
-            loose = prior.loosened(belief)
+            loose = prior.loosened(belief, _TAILS)
             squares = totals - 2 * (cross * belief.mean).sum(axis=2)
             squares += np.einsum("jab,gab->gj", belief.second_moments, gram)
             noise = (squares + _NOISE_ROWS * _NOISES**2) / (counts + _NOISE_ROWS)
@@ -90,8 +92,14 @@ class CellMap:
 
     def doubt(self, slopes: Floats) -> Floats:
         """Q such that d'Qd is the variance of a model's output, d being master - master_centre."""
-        back = np.linalg.pinv(self.weights, rcond=1e-3)
+        back = undone(self.weights)
         return np.asarray(back.T @ np.tensordot(slopes**2, self.belief.covariance, 1) @ back)
+
+
+def undone(weights: Floats) -> Floats:
+    """The inverse, except in directions that a dead sensor has all but closed."""
+    left, values, right = np.linalg.svd(weights)
+    return np.asarray((right.T * values / (values**2 + _CLOSED**2)) @ left.T)
 
 
 def sample_means(parts: Floats, sample: Indices) -> Floats:

@@ -15,6 +15,7 @@ from streetnose.trainer.methods.transfer.bayes import Belief
 _GAIN = 0.2  # the usual log of the ratio of two sensors' gains
 _UNRELATED, _MIRRORED = 0.2, -0.8  # correlations with the master's responses
 _FLAT = 0.02  # of the master's response
+_TAILS = 4
 _ITERATIONS = 5
 
 
@@ -58,7 +59,7 @@ class GainMap:
         belief = loose = prior
         for _ in range(_ITERATIONS):
             belief = loose.updated(precision[..., None], precision * np.log(ratio)[:, None])
-            loose = prior.loosened(belief)
+            loose = prior.loosened(belief, _TAILS)
 
         sign = np.where(flat, 0, np.where(judged & (alike < _MIRRORED), -1, 1))
         lasting = sign * np.exp(belief.mean[:, 0])

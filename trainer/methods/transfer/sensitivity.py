@@ -11,8 +11,10 @@ from streetnose.trainer.methods.relevance import centred_moments
 _PERSISTENCE = 0.8  # from one row to the next: drift then counts for little
 _MIN_FREEDOM = 3
 _CLEAR = 5  # standard errors
-_USUAL_GAINS = (0.3, 3.0)
-_FLAT = 0.02  # of the master's movement
+_CLOSE = 0.7  # a correlation
+_USUAL_GAINS = (0.5, 2.0)
+_DEAF = 0.3  # a gain
+_FLAT, _QUIET = 0.02, 0.4  # of the master's movement: all of it, and what the others leave
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Sensitivity:
     gain: float
     error: float
     flat: bool
+    size: float = 1.0  # of its movement, whether that follows the master or not
 
     @classmethod
     def of(cls, master: Floats, unit: Floats, others: Floats, positions: Floats) -> Self:
@@ -35,19 +38,23 @@ class Sensitivity:
         (theirs, shared), (_, own) = moments[:2, :2] - moments[:2, 2:] @ explained
         if freedom < _MIN_FREEDOM or theirs <= 1e-9 * moments[0, 0]:
             return cls(0.0, np.inf, flat and np.ptp(unit) == 0)
-        return cls(
-            shared / theirs, np.sqrt(max(own * theirs - shared**2, 0) / freedom) / theirs, flat
-        )
+        error = np.sqrt(max(own * theirs - shared**2, 0) / freedom) / theirs
+        return cls(shared / theirs, error, flat, np.sqrt(abs(own / theirs)))
 
     @property
     def is_unusual(self) -> bool:
         """It follows the master, but on another scale, as volts follow millivolts."""
         low, high = _USUAL_GAINS
-        return self._follows and not low - self.error <= self.gain <= high + self.error
+        usual = self.gain > 0 and self.size >= low and self.gain <= high
+        return self._follows and abs(self.gain) > _CLOSE * self.size and not usual
+
+    @property
+    def is_silent(self) -> bool:
+        return self.is_deaf and self.size < _QUIET
 
     @property
     def is_deaf(self) -> bool:
-        return not self._follows and (self.flat or self.gain + 2 * self.error < _USUAL_GAINS[0])
+        return not self._follows and (self.flat or self.gain + 2 * self.error < _DEAF)
 
     @property
     def _follows(self) -> bool:

@@ -18,7 +18,7 @@ from streetnose.trainer.methods.scaling import Scaling
 if TYPE_CHECKING:
     from streetnose.protocol.model import Stage
 
-_COMPONENTS = [3]
+_COMPONENTS = 5
 MAX_LOWERED_WIDTH = 1_500  # a full square matrix must fit in a model file
 
 
@@ -90,9 +90,9 @@ def piecewise(unit: Floats, master: Floats) -> list["Stage"]:
 
     _check_narrow(unit)
     # Its own default of 25 on each side is meant for spectra of hundreds of points.
-    reach = int(np.clip(unit.shape[1] // 6, 1, 25))
+    reach = int(np.clip(unit.shape[1] // 2, 1, 25))
     method = PiecewiseDirectStandardization(
-        reach, min(_COMPONENTS[0], len(unit) - 1, reach + 1, unit.shape[1])
+        reach, min(_COMPONENTS, len(unit) - 1, reach + 1, unit.shape[1])
     )
     return _lowered(_fitted(method, unit, master), unit)
 
@@ -101,9 +101,7 @@ def spectral_space(unit: Floats, master: Floats) -> list["Stage"]:
     from chemotools.adaptation import SpectralSpaceTransform
 
     _check_narrow(unit)
-    method = SpectralSpaceTransform(
-        min(_COMPONENTS[0], len(unit) - 1, unit.shape[1]), with_std=True
-    )
+    method = SpectralSpaceTransform(min(_COMPONENTS, len(unit) - 1, unit.shape[1]), with_std=True)
     return _lowered(_fitted(method, unit, master), unit)
 
 

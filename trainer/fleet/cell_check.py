@@ -1,0 +1,72 @@
+"""Find the sensors in a unit's log that are dead, or on another scale than the master's."""
+
+import numpy as np
+
+from streetnose.edge.linux.numpy_ops import Floats
+from streetnose.protocol.model import Model
+from streetnose.trainer.fleet.carried import VITAL, dead_sensor
+from streetnose.trainer.fleet.pairs import Pairs
+from streetnose.trainer.methods.transfer.sensitivity import Sensitivity
+
+_NOT_FOLLOWING = "it does not follow the master's"
+_GAP_ROWS = 12  # what a missing interval counts as, so that drift across it is forgotten
+
+
+class CellCheck:
+    """Raises an error where the model cannot do without a dead sensor.
+
+    `slopes` are the model's, by standardized feature. The rows passed in are standardized too.
+    """
+
+    def __init__(self, model: Model, gas: list[int], slopes: Floats) -> None:
+        self._names, self._gas, self._slopes = model.channels, gas, slopes
+        self._vital = abs(slopes) > VITAL * model.header["target"]["spread"]
+
+    def beside_master(
+        self, pairs: Pairs, theirs: Floats, own: Floats
+    ) -> tuple[Floats, list[str], list[str]]:
+        """A factor that brings each feature to the master's scale, the dead channels, and notes."""
+        gains, dead, notes, suspects = np.ones(own.shape[1]), [], [], []
+        gas, weather = self._gas, np.delete(theirs, self._gas, axis=1)
+        places = np.arange(len(own)) + _GAP_ROWS * (pairs.positions[pairs.sample] - pairs.sample)
+        for column, name in enumerate(self._names):
+            channel = theirs[:, column], own[:, column]
+            found = Sensitivity.of(*channel, weather if column in gas else own[:, :0], places)
+            if found.is_deaf and (found.flat or column not in gas):
+                if self._vital[column]:
+                    raise dead_sensor(name, pairs.source, _NOT_FOLLOWING)
+                gains[column] = 0
+                dead.append(name)
+            elif found.is_unusual and column in gas:
+                gains[column] = 1 / found.gain
+                notes.append(f"{name!r} answers {found.gain:.3g} times as much as the master's")
+            elif found.is_deaf:
+                # A board's noise, the same in all its electrodes, can hide what one of them does.
+                rest = [other for other in gas if other != column]
+                others = np.hstack([weather[:, :2], theirs[:, rest], own[:, rest], weather[:, 2:]])
+                if Sensitivity.of(*channel, others, places).is_silent:
+                    dead.append(name)
+                if self._vital[column]:
+                    suspects.append(column)
+        # An auxiliary electrode follows nothing and is sound, so the model's output decides.
+        output, own_output = self._output(theirs), self._output(own * gains)
+        if suspects and Sensitivity.of(output, own_output, weather, places).is_deaf:
+            raise dead_sensor(self._weightiest(suspects), pairs.source, _NOT_FOLLOWING)
+        return gains, dead, notes
+
+    def beside_reference(self, pairs: Pairs, own: Floats) -> list[str]:
+        """The dead channels, with only true values to go by."""
+        still, z = pairs.unchanging(), pairs.means(own)
+        for column in still[self._vital[still]]:
+            raise dead_sensor(self._names[column], pairs.source, "it never changes")
+        weather = np.delete(z, self._gas, axis=1)
+        if Sensitivity.of(pairs.known, self._output(z), weather, pairs.positions).is_deaf:
+            name = self._weightiest(self._gas)
+            raise dead_sensor(name, pairs.source, "it does not follow the reference")
+        return [self._names[column] for column in still]
+
+    def _output(self, z: Floats) -> Floats:
+        return z[:, self._gas] @ self._slopes[self._gas]
+
+    def _weightiest(self, columns: list[int]) -> str:
+        return self._names[columns[abs(self._slopes[columns]).argmax()]]
