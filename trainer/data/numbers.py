@@ -1,6 +1,7 @@
 """Numbers as spreadsheets and loggers write them."""
 
 import logging
+import re
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,8 @@ def decimal_mark(table: pd.DataFrame) -> str:
         if not pd.api.types.is_string_dtype(column):
             has_points |= column.dtype.kind == "f" and bool((column % 1 > 0).any())
             continue
+        if _holds_times(column):
+            continue
         with_comma = column[column.str.contains(",", regex=False)].str.strip()
         with_comma = with_comma[with_comma.str.fullmatch(_WITH_COMMA)]
         if not with_comma.str.fullmatch(_THOUSANDS).all():
@@ -44,6 +47,8 @@ def to_numbers(column: pd.Series, mark: str, share: float) -> pd.Series:
         return column.astype(float)
     text = column.astype("str").str.strip()
     text = text.where(text != "")
+    if _holds_times(text):
+        return text
     # A look at a few cells spares long columns of times or labels the full conversion.
     cells = text.dropna()
     if not _convert(cells.iloc[:: max(1, len(cells) // 200)], mark).notna().mean() > share:
@@ -56,6 +61,11 @@ def to_numbers(column: pd.Series, mark: str, share: float) -> pd.Series:
             *(column.name, len(unreadable), unreadable.iloc[0][:40]),
         )
     return numbers
+
+
+def _holds_times(column: pd.Series) -> bool:
+    cells = column.iloc[:: max(1, len(column) // 5)].tolist()
+    return bool(cells) and all(re.search(r"\d:\d\d", str(cell)) for cell in cells)
 
 
 def _convert(text: pd.Series, mark: str) -> pd.Series:

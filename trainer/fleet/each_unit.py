@@ -10,7 +10,7 @@ Input = TypeVar("Input")
 Output = TypeVar("Output")
 
 # About what starting the workers costs.
-_WORTH_WORKERS_SECONDS = 4.0
+_WORTH_WORKERS_SECONDS = 2.0
 
 
 def for_each_unit(

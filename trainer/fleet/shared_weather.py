@@ -10,7 +10,7 @@ from streetnose.trainer.data.stream import unix_seconds
 
 _GAP_SECONDS = 900
 _MAX_SHIFT_SECONDS = 14 * 3600
-_MIN_CHANGES = 8
+_MIN_CHANGES, _MAX_INTERVALS = 8, 2_000
 _IN_STEP, _MUCH_BETTER = 0.9, 0.3  # a correlation, and a share of what it lacks of 1
 
 
@@ -29,29 +29,27 @@ def with_weather_of(
         return unit
     theirs = theirs.loc[own.index[0] - memory : own.index[-1]]
     own_times, their_times = unix_seconds(own.index), unix_seconds(theirs.index)
-    after = np.searchsorted(own_times, their_times)
-    gaps = np.diff(own_times, prepend=-np.inf)[np.minimum(after, len(own) - 1)]
-    filler = theirs[(gaps > max(_GAP_SECONDS, 2 * usual_step(own.index)))]
-    filler = filler[~filler.index.isin(own.index)]
-    if filler.empty:
+    at = np.searchsorted(own_times, their_times)
+    gaps = np.diff(own_times, prepend=-np.inf)[at]
+    needed = (gaps > max(_GAP_SECONDS, 2 * usual_step(own.index))) & (own_times[at] != their_times)
+    if not needed.any():
         return unit
-    for name in own:
-        apart = own[name].to_numpy() - np.interp(own_times, their_times, theirs[name])
-        filler[name] += np.interp(unix_seconds(filler.index), own_times, apart)
-    return unit.combine_first(filler)[unit.columns]
+    filler = np.full((needed.sum(), unit.shape[1]), np.nan)
+    for column, mine, masters in zip(weather, own.to_numpy().T, theirs.to_numpy().T, strict=True):
+        apart = mine - np.interp(own_times, their_times, masters)
+        filler[:, column] = masters[needed] + np.interp(their_times[needed], own_times, apart)
+    filled = pd.DataFrame(filler, theirs.index[needed], unit.columns)
+    return pd.concat([unit.dropna(subset=own.columns), filled]).sort_index()
 
 
-def check_same_hours(unit: pd.DataFrame, master: pd.DataFrame, grid: Grid) -> None:
-    """Stop if the two logs' weather agrees far better once one of them is shifted in time."""
-    if unit.columns.empty:
-        return
-    own, theirs = (grid.means(table.iloc[:, :1]) for table in (unit, master))
+def check_same_hours(own: pd.Series, theirs: pd.Series, name: str, grid: Grid) -> None:
+    """Stop if two logs' means of a weather channel agree far better with one shifted in time."""
     if own.empty or theirs.empty:
         return
     reach = int(_MAX_SHIFT_SECONDS // grid.seconds)
-    steps = np.round((unix_seconds(own.index) - grid.phase) / grid.seconds)[-2000:]
+    steps = np.round((unix_seconds(own.index) - grid.phase) / grid.seconds)[-_MAX_INTERVALS:]
     their_steps = np.round((unix_seconds(theirs.index) - grid.phase) / grid.seconds)
-    values, their_values = own.to_numpy()[-2000:, 0], theirs.to_numpy()[:, 0]
+    values, their_values = own.to_numpy()[-_MAX_INTERVALS:], theirs.to_numpy()
 
     def agreement(shift: int) -> float:
         places = np.minimum(np.searchsorted(their_steps, steps - shift), len(their_steps) - 1)
@@ -68,5 +66,5 @@ def check_same_hours(unit: pd.DataFrame, master: pd.DataFrame, grid: Grid) -> No
         raise StreetnoseError(
             f"the unit's clock looks {format_duration(abs(shift) * grid.seconds)} "
             f"{'ahead of' if shift > 0 else 'behind'} the master's, to judge by their "
-            f"{unit.columns[0]!r}; correct its times"
+            f"{name!r}; correct its times"
         )

@@ -51,7 +51,7 @@ class StreamDefault:
         self._slopes = np.asarray(
             np.linalg.lstsq(self._probes, self._outputs, rcond=1e-6)[0], np.float64
         )
-        self._roles = _roles(model, self._probes.shape[1])
+        self._roles = Roles.of(self._probes, self._outputs, *_columns(model))
         self._check = CellCheck(model, self._roles.gas, self._slopes)
         self.prior = self._roles.prior()
 
@@ -62,7 +62,7 @@ class StreamDefault:
             theirs = self._scaling.apply(pairs.master.features)
             gains, dead, notes = self._check.beside_master(pairs, theirs, own)
             scaled = (own - middle) * gains
-            cells = CellMap.fit(theirs, scaled, pairs.sample, pairs.positions, prior)
+            cells = CellMap.fit(theirs, scaled, pairs.sample, pairs.positions, prior, self._roles)
         else:
             gains, dead, notes = np.ones_like(middle), self._check.beside_reference(pairs, own), []
             cells = CellMap(prior, self._likely_master(middle, pairs.known.mean()), 0 * middle)
@@ -140,10 +140,11 @@ class StreamDefault:
         return np.asarray(pairs.unit.inputs.mean(axis=0) + np.where(gains[:width], reach, anything))
 
 
-def _roles(model: Model, width: int) -> Roles:
+def _columns(model: Model) -> tuple[list[int], list[int], list[int]]:
+    """The features that are gas sensors, the temperature, and the saturation pressure."""
     gas = [i for i, channel in enumerate(model.header["channels"]) if channel["gas"]]
     vapour = [stage for stage in model.chains["features"] if stage["kind"] == "vapour"]
     if vapour:
-        return Roles(width, gas, vapour[0]["columns"][:1], [model.width])
+        return gas, vapour[0]["columns"][:1], [model.width]
     named = [i for i, name in enumerate(model.channels) if names.is_temperature(name)]
-    return Roles(width, gas, [i for i in named[:1] if i not in gas], [])
+    return gas, [i for i in named[:1] if i not in gas], []

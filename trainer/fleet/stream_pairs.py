@@ -27,7 +27,7 @@ from streetnose.trainer.truth import true_series
 _PARTS = 6  # of an interval
 _MIN_SETTLED = 6  # intervals, for those of the warm-up to be spared
 _GLITCH_WIDTHS = 4
-_MEMORY = pd.Timedelta(days=3)  # by then the weather memory has forgotten its start
+_MEMORY = pd.Timedelta(days=2)  # by then the weather memory has forgotten its start
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,8 @@ class Record:
 
     @classmethod
     def of(cls, model: Model, channels: pd.DataFrame, grid: Grid, window: Window) -> Self:
+        if len(channels.dropna()) < 2:
+            raise StreetnoseError("no overlap: no rows with all the channels lie side by side")
         features = follow(Chain(numpy_ops, model.chains["features"], model.width), channels)
         rows = pd.DataFrame(np.hstack([channels, features]), channels.index).dropna()
         intervals = window.rows(grid.means(rows.iloc[:, model.width :]), grid.seconds)
@@ -84,7 +86,6 @@ class StreamPairer:
             check_overlap(channels, master.channels.iloc[:, 0], request.window, "the master")
             grid, weather = self._grid, _weather(model)
             Grid.between(channels.index, channels.index, grid.seconds)
-            check_same_hours(channels.iloc[:, weather], master.channels.iloc[:, weather], grid)
             channels = with_weather_of(master.channels, channels, weather, _MEMORY)
         else:
             assert truth is not None
@@ -94,6 +95,9 @@ class StreamPairer:
         known = None if truth is None else grid.means(truth.to_frame()).iloc[:, 0]
 
         if master:
+            for column in weather[:1]:
+                means = (record.intervals.iloc[:, column] for record in (unit, master))
+                check_same_hours(next(means), next(means), model.channels[column], grid)
             shared = unit.intervals.index.intersection(master.intervals.index)
             shared = shared[~grid.shares_interval(shared, self._stuck)]
         elif known is not None:

@@ -51,6 +51,25 @@ class Belief:
         return Belief(self.mean, self.covariance * stretch[:, :, None] * stretch[:, None, :])
 
 
+def averaged_update(
+    mean: Floats, covariances: Floats, precision: Floats, information: Floats
+) -> Belief:
+    """The posterior under several priors for each regression, each counting by its evidence.
+
+    `covariances` has one more axis in front than a belief's.
+    """
+    found = Belief(mean, covariances).updated(precision, information)
+    surprise = information - (precision @ mean[..., None])[..., 0]
+    costs = np.linalg.slogdet(np.eye(mean.shape[-1]) + covariances @ precision)[1]
+    evidence = (((found.mean - mean) * surprise).sum(axis=-1) - costs) / 2
+    shares = np.exp(evidence - evidence.max(axis=0))
+    shares /= shares.sum(axis=0)
+    average = np.einsum("pj,pja->ja", shares, found.mean)
+    return Belief(
+        average, np.einsum("pj,pjab->jab", shares, found.second_moments) - _outer(average)
+    )
+
+
 def fleet_priors(prior: Belief, units: Sequence[Belief]) -> list[Belief]:
     """For each unit, the prior drawn towards what all the other units were found to be like."""
     squares = [unit.second_moments for unit in units]
@@ -70,4 +89,4 @@ def root(covariance: Floats) -> Floats:
 
 
 def _outer(rows: Floats) -> Floats:
-    return rows[:, :, None] * rows[:, None, :]
+    return rows[..., :, None] * rows[..., None, :]

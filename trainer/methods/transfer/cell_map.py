@@ -11,7 +11,7 @@ import numpy as np
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.trainer.methods.folds import Indices
 from streetnose.trainer.methods.relevance import centred_moments
-from streetnose.trainer.methods.transfer.bayes import Belief
+from streetnose.trainer.methods.transfer.bayes import Belief, averaged_update
 
 # How far a unit is expected to be from the identity. Cells differ most in their zero current,
 # which follows temperature; any two thermometers differ in gain and lag.
@@ -22,7 +22,12 @@ _NOISES = np.array([[0.08], [0.2]])
 _NOISE_ROWS = 10  # how many rows that belief is worth
 _PERSISTENCE = 0.6  # the correlation of the errors of consecutive samples
 _TAILS = 10
-_ITERATIONS = 5
+_ITERATIONS = 4
+# In one day, warmth and drying go together. A difference that is put down to the wrong one costs
+# dearly in another season, so the evidence weighs these: how much of the expected difference in
+# temperature there is, and by what share the units differ in each of a cell's weather effects.
+_THERMAL_SHARES, _EFFECT_SHARES = (1.0, 0.3, 0.07), (0.0, 0.3, 0.8)
+_EFFECT_PENALTY = 0.02
 _CLOSED = 0.1
 
 
@@ -34,6 +39,19 @@ class Roles:
     gas: list[int]
     temperature: list[int]
     saturation: list[int]
+    effects: Floats  # of each weather feature on each of the master's gas sensors, in rows
+
+    @classmethod
+    def of(
+        cls, rows: Floats, y: Floats, gas: list[int], temperature: list[int], saturation: list[int]
+    ) -> Self:
+        """`rows` and `y` stand for the master's training."""
+        weather = np.delete(np.arange(rows.shape[1]), gas)
+        causes = np.column_stack([rows[:, weather], (y - y.mean()) / (y.std() or 1)])
+        gram = causes.T @ causes + _EFFECT_PENALTY * len(rows) * np.eye(causes.shape[1])
+        effects = np.zeros((len(gas), rows.shape[1]))
+        effects[:, weather] = np.linalg.solve(gram, causes.T @ rows[:, gas])[:-1].T
+        return cls(rows.shape[1], gas, temperature, saturation, effects)
 
     def prior(self) -> Belief:
         """Row j is for the coefficients of master[j] - unit[j] on the unit's features."""
@@ -44,6 +62,14 @@ class Roles:
         spreads[np.ix_(self.gas, self.saturation)] = _SATURATION
         np.fill_diagonal(spreads, _GAIN)
         return Belief.independent(spreads**2)
+
+    def variants(self, prior: Belief) -> Floats:
+        """Other prior covariances for the gas sensors' rows."""
+        factors = np.ones((len(_THERMAL_SHARES), 1, self.width))
+        factors[:, 0, self.temperature + self.saturation] = np.array(_THERMAL_SHARES)[:, None]
+        scaled = prior.covariance[self.gas] * factors[..., None] * factors[..., None, :]
+        effects = Belief.independent(self.effects**2).covariance
+        return np.vstack([scaled + share**2 * effects for share in _EFFECT_SHARES])
 
 
 @dataclass(frozen=True)
@@ -58,7 +84,13 @@ class CellMap:
 
     @classmethod
     def fit(
-        cls, master: Floats, unit: Floats, sample: Indices, positions: Floats, prior: Belief
+        cls,
+        master: Floats,
+        unit: Floats,
+        sample: Indices,
+        positions: Floats,
+        prior: Belief,
+        roles: Roles,
     ) -> Self:
         """Rows are parts of samples. `sample` numbers them, rising; `positions` times the samples.
 
@@ -76,14 +108,20 @@ class CellMap:
 
         noise, loose = np.tile(_NOISES**2, width), prior
         for _ in range(_ITERATIONS):
-            belief = loose.updated(
-                np.einsum("gj,gab->jab", 1 / noise, gram), np.einsum("gj,gja->ja", 1 / noise, cross)
-            )
+            precision = np.tensordot(1 / noise, gram, (0, 0))
+            information = np.einsum("gj,gja->ja", 1 / noise, cross)
+            belief = loose.updated(precision, information)
             loose = prior.loosened(belief, _TAILS)
             squares = totals - 2 * (cross * belief.mean).sum(axis=2)
             squares += np.einsum("jab,gab->gj", belief.second_moments, gram)
             noise = (squares + _NOISE_ROWS * _NOISES**2) / (counts + _NOISE_ROWS)
             noise = np.maximum(noise, _NOISES**2)
+
+        gas = roles.gas
+        cells = averaged_update(
+            prior.mean[gas], roles.variants(loose), precision[gas], information[gas]
+        )
+        belief.mean[gas], belief.covariance[gas] = cells.mean, cells.covariance
         return cls(belief, centre[:width] + centre[width:], centre[:width])
 
     @property
