@@ -3,12 +3,13 @@ from pathlib import Path
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
+import pandas as pd
 import pytest
 from hypothesis import settings
 
 from streetnose import trainer
 from streetnose.trainer.data.write import save_csv
-from streetnose.trainer.simulate import simulate_colocation
+from streetnose.trainer.simulate import simulate_colocation, simulate_sniffs
 
 from support import SPLIT, Mosquitto
 
@@ -59,3 +60,21 @@ def files(simulated, training, tmp_path_factory):
 def broker(tmp_path):
     with Mosquitto(tmp_path) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def fleet():
+    """The master's model and log, three other units' logs, and the reference."""
+    (master, *others), reference = simulate_colocation(days=8, units=4, seed=1)
+    return trainer.train(master, "no2", reference, until=SPLIT).model, master, others, reference
+
+
+@pytest.fixture(scope="session")
+def sniffers():
+    """A master's sniffs and another unit's, labelled with a number and with a class."""
+    sets = simulate_sniffs(80, seed=3)
+    for own in sets:
+        own.labels["level"] = pd.cut(
+            own.labels["no2_ppb"], [0, 60, 160, 300], labels=["low", "mid", "high"]
+        ).astype(str)
+    return sets

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-METHODS = ("kernel", "svr", "linear")
+METHODS = ("kernel", "svr")
 MIN_SNIFFS = 4
 MAX_CLASSES = 200
 
@@ -135,9 +135,7 @@ def train_on_sniffs(
 def sniff_estimator(method: str, instants: int, classifies: bool) -> Any:
     if classifies:
         return methods.KernelClassifier(instants)
-    if method == "kernel":
-        return methods.KernelRegressor(instants)
-    return methods.PatternSearchSVR() if method == "svr" else methods.LinearCalibration()
+    return methods.KernelRegressor(instants) if method == "kernel" else methods.PatternSearchSVR()
 
 
 def _is_channel(name: str, given: Sequence[str] | None, labels: list[str]) -> bool:

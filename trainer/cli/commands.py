@@ -50,7 +50,7 @@ def train(
     ] = None,
     method: Annotated[
         str | None,
-        Option(metavar="NAME", help="blend (for a log), kernel (for sniffs), svr or linear."),
+        Option(metavar="NAME", help="For a log blend, svr or linear; for sniffs kernel or svr."),
     ] = None,
     since: shared.Since = None,
     until: shared.Until = None,

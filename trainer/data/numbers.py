@@ -24,6 +24,7 @@ def decimal_mark(table: pd.DataFrame) -> str:
         if not pd.api.types.is_string_dtype(column):
             has_points |= column.dtype.kind == "f" and bool((column % 1 > 0).any())
             continue
+        column = column.astype("str")
         if _holds_times(column):
             continue
         with_comma = column[column.str.contains(",", regex=False)].str.strip()

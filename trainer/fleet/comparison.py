@@ -158,4 +158,7 @@ class Comparison:
         if self._model.classes:
             return carried
         margins = Margins.of(self._model.chains["uncertainty"]).moved(shift)
+        if self._pairs.master and not self._model.instants:
+            grain = np.diag(self._pairs.master.grain * margins.scaling.gain)
+            margins = margins.smoothed(grain, 0 * grain)
         return replace(carried, margins=margins.widened(carried.added_error))

@@ -43,6 +43,7 @@ class Side:
 
     inputs: Floats  # as the model takes them
     features: Floats  # as the master's model computes them
+    grain: Floats  # how much each feature's single rows scatter about those means
 
 
 @dataclass(frozen=True)

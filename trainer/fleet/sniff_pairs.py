@@ -58,7 +58,7 @@ class Batch:
         return cls(sniffs[whole], inputs[whole], features[whole], known[whole])
 
     def side(self, rows: Indices) -> Side:
-        return Side(self.inputs[rows], self.features[rows])
+        return Side(self.inputs[rows], self.features[rows], np.zeros(self.features.shape[1]))
 
 
 class SniffPairer:

@@ -70,8 +70,13 @@ class StreamDefault:
         bias = cells.master_centre - cells.weights @ cells.unit_centre - weights @ middle
 
         mapped = pairs.means(own) @ weights.T + bias
+        margins = self._margins
         output = _Output(self._head, cells.doubt(self._slopes), 0.0, 0.0)
         if pairs.master:
+            grains = [
+                np.diag(side.grain * self._scaling.gain) for side in (pairs.master, pairs.unit)
+            ]
+            margins = margins.smoothed(grains[0], grains[1] @ weights.T)
             noise = np.linalg.norm(self._slopes) * CellMap.LEAST_NOISE
             misfit = rmse(self._predict(mapped) - self._predict(pairs.means(theirs)))
             output = replace(output, misfit=misfit, offset_error=noise / np.sqrt(len(mapped)))
@@ -87,7 +92,7 @@ class StreamDefault:
         return Carried(
             [*self._model.chains["features"], *stages],
             output.head,
-            self._margins.widened(np.hypot(output.misfit, output.offset_error), doubt, centre),
+            margins.widened(np.hypot(output.misfit, output.offset_error), doubt, centre),
             self._ranges(pairs, cells, gains),
             output.misfit,
             float(np.hypot(unseen, output.offset_error)),

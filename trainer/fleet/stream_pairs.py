@@ -175,7 +175,9 @@ class StreamPairer:
         records = [unit, self._master] if self._master else [unit]
         coarsest = max(usual_step(record.rows.index) for record in records)
         count = _PARTS if coarsest * _PARTS <= grid.seconds else 1
-        parts = [_part_means(own, grid, count) for own in (rows, *(r.rows for r in records[1:]))]
+        tables = [rows, *(record.rows for record in records[1:])]
+        groups = [own.groupby(_part_numbers(own, grid, count)) for own in tables]
+        parts = [group.mean() for group in groups]
         numbers = parts[0].index.intersection(parts[-1].index).to_numpy()
         values = [own.loc[numbers].to_numpy() for own in parts]
         sound = ~_glitches(values[0] - values[1] if self._master else values[0], values[-1])
@@ -186,7 +188,11 @@ class StreamPairer:
 
         positions, sample = np.unique(numbers[sound] // count, return_inverse=True)
         starts = pd.to_datetime(positions * grid.seconds + grid.phase, unit="s", utc=True)
-        sides = [Side(own[sound, :width], own[sound, width:]) for own in values]
+        grains = [group.std(ddof=0).loc[numbers[sound]].median().to_numpy() for group in groups]
+        sides = [
+            Side(own[sound, :width], own[sound, width:], grain[width:])
+            for own, grain in zip(values, grains, strict=True)
+        ]
         seen = rows[np.isin(_part_numbers(rows, grid, count), numbers[sound])].to_numpy()[:, :width]
         return Pairs(
             source,
@@ -217,10 +223,6 @@ def _at(known: pd.Series | None, starts: pd.Index) -> Floats:
 
 def _part_numbers(rows: pd.DataFrame, grid: Grid, count: int) -> Floats:
     return (unix_seconds(rows.index) - grid.phase) // (grid.seconds / count)
-
-
-def _part_means(rows: pd.DataFrame, grid: Grid, count: int) -> pd.DataFrame:
-    return rows.groupby(_part_numbers(rows, grid, count)).mean()
 
 
 def _glitches(rows: Floats, usual: Floats) -> NDArray[np.bool_]:

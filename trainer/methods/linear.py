@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.trainer.methods.base import StageRegressor
-from streetnose.trainer.methods.folds import DEFAULT_FOLDS, Indices, blocks_or_given, held_out
+from streetnose.trainer.methods.folds import DEFAULT_FOLDS, Indices, time_blocks, held_out
 
 if TYPE_CHECKING:
     from streetnose.protocol.model import Stage
@@ -19,10 +19,10 @@ class LinearCalibration(StageRegressor):
     def __init__(self, folds: int = DEFAULT_FOLDS) -> None:
         self.folds = folds
 
-    def fit(self, X: ArrayLike, y: ArrayLike, blocks: ArrayLike | None = None) -> Self:
-        """Take shapes (n_samples, n_features) and (n_samples,), and each row's fold if wanted."""
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Take shapes (n_samples, n_features) and (n_samples,)."""
         inputs, target = self._standardized(X, y)
-        blocks = blocks_or_given(len(target), self.folds, blocks)
+        blocks = time_blocks(len(target), self.folds)
         lines = least_squares(inputs, target, blocks)
         self.line_ = lines[-1]
         self.held_out_ = self._in_target_unit(held_out(along(lines, inputs), blocks))
@@ -35,7 +35,7 @@ class LinearCalibration(StageRegressor):
 def least_squares(X: Floats, y: Floats, blocks: Indices) -> Floats:
     """One line, as weights then bias, without each block in turn, and last one from all rows."""
     lines = []
-    for fold in range(blocks.max() + 2):
+    for fold in range(blocks[-1] + 2):
         inputs, target = X[blocks != fold], y[blocks != fold]
         centre = inputs.mean(axis=0)
         weights = np.linalg.lstsq(inputs - centre, target - target.mean(), rcond=1e-9)[0]

@@ -66,6 +66,11 @@ class Margins:
             self, weights=np.vstack([self.weights, rows]), bias=np.append(self.bias, bias)
         )
 
+    def smoothed(self, before: Floats, after: Floats) -> Self:
+        """No narrower for a map that takes noise out of z. Each row is one source of noise."""
+        lost = np.sum((before @ self.weights.T) ** 2) - np.sum((after @ self.weights.T) ** 2)
+        return self.widened(np.sqrt(max(lost, 0)) / _TO_MARGIN)
+
     def largest(self, before: float) -> float:
         """The largest uncertainty within the training range, from what it was before widening."""
         return float(
