@@ -130,8 +130,9 @@ def draw_errors(ax, title: str, studies: list[Study], methods: tuple[str, ...]) 
     ax.axhline(own, color="black", linestyle=":", label="the unit's own full calibration")
     ax.set(title=title, xlabel="samples", ylabel="RMSE, ppb", yscale="log")
     ax.yaxis.set_major_formatter("{x:g}")
-    ax.yaxis.set_minor_formatter(lambda value, _: f"{value:g}" if f"{value:g}"[0] in "2345" else "")
-    ax.legend(fontsize="small")
+    ax.yaxis.set_minor_formatter(
+        lambda value, _: f"{value:g}" if f"{value:g}"[0] in "23457" else ""
+    )
 
 
 def draw_scatter(ax, title: str, studies: list[Study]) -> None:
@@ -167,6 +168,9 @@ def main(folder: Path) -> None:
                 for name, row in table.iterrows()
             ],
         )
+    for number in (5, 6):
+        lines = axes[number][0].get_legend_handles_labels()
+        figures[number].legend(*lines, loc="outside lower center", ncols=4, fontsize="small")
     folder.mkdir(exist_ok=True)
     for number, figure in figures.items():
         figure.savefig(folder / f"transfer-{number}.png", dpi=90)

@@ -20,7 +20,7 @@ from streetnose.trainer.data.stream import find_channels
 from streetnose.trainer.methods.folds import Indices, dealt_blocks, rmse
 from streetnose.trainer.methods.lowering import run_stages
 from streetnose.trainer.methods.uncertainty import uncertainty_stages
-from streetnose.trainer.methods.wander import gain_wander
+from streetnose.trainer.methods.wander import Wander
 from streetnose.trainer.sealing import Training, describe_target, sealed
 from streetnose.trainer.sniff_features import baseline_stages, pool_window, usable_channels
 
@@ -104,7 +104,8 @@ def train_on_sniffs(
                 "gas": not names.is_weather(name),
                 "low": curves[:, number].min(),
                 "high": curves[:, number].max(),
-                "wander": wander[number],
+                "wander": wander.scatter[number],
+                "response": wander.curves[number].tolist(),
             }
             for number, name in enumerate(chosen)
         ],
@@ -208,15 +209,15 @@ def _describe(
     y: Floats,
     blocks: Indices,
     instants: int,
-) -> tuple[dict[str, Any], list["Stage"], Floats]:
+) -> tuple[dict[str, Any], list["Stage"], Wander]:
     """The header's target, the uncertainty's stages, and each channel's wander."""
     features = best.X.reshape(len(y), -1, instants)
     if classes:
         scales = {"unit": None, "classes": classes, "spread": 1.0, "largest_uncertainty": 1.0}
-        return describe_target(column, None, "label") | scales, [], np.zeros(features.shape[1])
+        return describe_target(column, None, "label") | scales, [], Wander.none(features.shape[1])
     margin = uncertainty_stages(best.X, y - best.estimator.held_out_, blocks, instants)
     scales = {"spread": y.std(), "largest_uncertainty": run_stages(margin, best.X).max()}
-    return describe_target(column, unit, "concentration") | scales, margin, gain_wander(features, y)
+    return describe_target(column, unit, "concentration") | scales, margin, Wander.of(features, y)
 
 
 def _scores(candidate: _Candidate, y: Floats, classifies: bool) -> dict[str, float]:

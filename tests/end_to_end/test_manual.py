@@ -33,9 +33,17 @@ def test_the_readmes_node(demo, broker, tmp_path):
     assert shown.count('"no2_ppb"') == 5
 
 
-def test_the_python_page(demo):
+def test_the_python_sniff_and_transfer_pages(demo):
     script = "\n".join(blocks("docs/python.md", "python")) + "print(graph.graph.input[0].name)"
     assert run(BIN / "python", "-c", script, cwd=demo).stdout.endswith("X\n")
+    # That page also leaves the sniffs for the next one.
+    (demo / "fleet").mkdir()
+    for name in "ab":
+        shutil.copy(demo / "neighbour.csv", demo / f"fleet/{name}.csv")
+    script = "".join(blocks("docs/sniffs.md", "sh") + blocks("docs/transfer.md", "sh"))
+    shown = run("/bin/bash", "-ec", script, cwd=demo, env={"PATH": str(BIN)}).stdout
+    assert "other/0001.csv," in shown
+    assert (demo / "models/b.snm").exists()
 
 
 def test_the_onnx_and_micropython_examples_agree(demo):

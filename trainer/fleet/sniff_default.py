@@ -9,11 +9,11 @@ from streetnose.trainer.fleet.choosing import stand_in
 from streetnose.trainer.fleet.pairs import Pairs
 from streetnose.trainer.methods.folds import rmse
 from streetnose.trainer.methods.transfer.bayes import Belief
-from streetnose.trainer.methods.transfer.corrections import bend, relearn
+from streetnose.trainer.methods.transfer.corrections import bend, relearn, straighten
 from streetnose.trainer.methods.transfer.gain_map import GainMap, gain_prior
 from streetnose.trainer.methods.transfer.head import Head
 from streetnose.trainer.methods.transfer.margins import Margins
-from streetnose.trainer.methods.wander import shared_wander
+from streetnose.trainer.methods.wander import Wander
 
 
 class SniffDefault:
@@ -23,7 +23,11 @@ class SniffDefault:
         self._model = model
         self._head = Head.of(model.chains["prediction"])
         self._margins = None if model.classes else Margins.of(model.chains["uncertainty"])
-        self._wander = np.array([channel["wander"] for channel in model.header["channels"]])
+        curves, scatter = (
+            np.array([channel[key] for channel in model.header["channels"]])
+            for key in ("response", "wander")
+        )
+        self._wander = Wander(curves, scatter, model.header["target"]["spread"])
         self.prior = gain_prior(len(model.channels))
 
     def carry(self, pairs: Pairs, prior: Belief) -> Carried:
@@ -38,7 +42,7 @@ class SniffDefault:
 
         theirs = pairs.master.features if pairs.master else self._likely_master(pairs.known)
         y = stand_in(self._head, theirs, pairs.known)
-        wander = shared_wander(self._wander, self._curves(theirs if pairs.master else own), y)
+        wander = self._wander.shared_by(self._curves(theirs if pairs.master else own), y)
         gains = GainMap.fit(self._curves(theirs), self._curves(own), wander, prior)
         typical = self._typical(theirs)
         dead = self._dead(gains, typical, pairs.source)
@@ -48,10 +52,14 @@ class SniffDefault:
             head, wrong = relearn(self._head, gains.lasting.apply(own), y)
             return Carried(features, head, None, ranges, wrong.mean(), 0.0, belief, dead)
 
-        head, misses = bend(self._head, gains.measured.apply(own), y)
-        misfit = np.sqrt(
-            max(rmse(misses) ** 2 - own_error(model) ** 2 * bool(len(pairs.labelled)), 0)
-        )
+        mapped, noise = gains.measured.apply(own), own_error(model)
+        # The master's own answers share the errors in the dose, so they are the closer guide.
+        guide = self._head.scores(theirs)[:, 0] if pairs.master else y
+        # Both units wander, and their sensors may well do so together.
+        day = self._doubt(typical, theirs, 2 * wander**2) * np.sqrt(len(wander))
+        head = straighten(self._head, mapped, guide, model.header["target"]["spread"], noise, day)
+        head, misses = bend(head, mapped, y)
+        misfit = np.sqrt(max(rmse(misses) ** 2 - noise**2 * bool(len(pairs.labelled)), 0))
         doubt = self._doubt(typical, theirs, gains.belief.variances[:, 0] + wander**2)
         margins = self._margins.widened(np.hypot(misfit, doubt))
         return Carried(features, head, margins, ranges, misfit, doubt, belief, dead)

@@ -18,7 +18,7 @@ from streetnose.trainer.methods.kernel import MAX_TUNING_ROWS
 from streetnose.trainer.methods.lowering import Expansion, affine_stage, in_32_bits, run_stages
 from streetnose.trainer.methods.spaces import class_space, concentration_space
 from streetnose.trainer.methods.uncertainty import fit_sharpness
-from streetnose.trainer.methods.wander import gain_wander, regained
+from streetnose.trainer.methods.wander import Wander, regained
 
 if TYPE_CHECKING:
     from streetnose.protocol.model import Stage
@@ -119,7 +119,7 @@ def _checked(instants: int, X: Floats) -> int:
 def _as_on_other_days(X: Floats, y: Floats, instants: int) -> Floats:
     """The rows, and then copies of them with other gains."""
     curves = X.reshape(len(X), -1, instants)
-    wander = gain_wander(curves, y)
+    wander = Wander.of(curves, y).scatter
     days = _OTHER_DAYS // 2 * bool(wander.any())
     drifts = np.random.default_rng(0).normal(size=(days, *curves.shape[:2])) * wander
     others = regained(curves, np.exp(np.vstack([drifts, -drifts])))

@@ -13,7 +13,9 @@ from streetnose.trainer.methods.transfer.head import Head
 from streetnose.trainer.methods.uncertainty import fit_sharpness
 
 _PERSISTENCE = 0.6
+_ITERATIONS = 5
 _PENALTIES = (1e-3, 0.03, 1.0)
+_LINE = 0.15  # the offset and tilt expected after a gain map, in spreads of the target
 _MIN_SAMPLES, _MIN_GAIN = 6, 0.85  # for a correction that the pairs did not call for
 
 
@@ -32,11 +34,32 @@ def fit_line(X: Floats, misses: Floats, positions: Floats, doubt: Floats, noise:
     moments, centre = centred_moments(np.column_stack([X, misses]), positions, _PERSISTENCE)
     prior = Belief(np.zeros((1, X.shape[1])), doubt[None])
     gram, cross, variance = moments[:-1, :-1], moments[-1, :-1], noise**2
-    for _ in range(5):
+    for _ in range(_ITERATIONS):
         belief = prior.updated(gram / variance, cross / variance)
         left = moments[-1, -1] - 2 * cross @ belief.mean[0] + np.sum(belief.second_moments * gram)
         variance = max(noise**2, left / len(X))
     return Line(centre[-1], belief.mean[0], centre[:-1], belief.covariance[0])
+
+
+def straighten(
+    head: Head, features: Floats, y: Floats, spread: float, noise: float, day: float
+) -> Head:
+    """A regressor with its slope and bias corrected, as far as the samples can be trusted.
+
+    `noise` is each sample's own error, and `day` one that they all share.
+    """
+    outputs = head.scores(features)[:, 0]
+    centre, expected = outputs.mean(), (_LINE * spread) ** 2
+    terms = np.column_stack([np.ones(len(y)), (outputs - centre) / spread])
+    # The shared error has an offset and a slope too, so it takes its part of what is found.
+    penalty = np.eye(2) * (noise**2 / (expected + day**2) + 1e-9)
+    found = np.array([np.median(y - outputs), 0])
+    for _ in range(_ITERATIONS):  # a spoilt sample counts for less each time
+        left = y - outputs - terms @ found
+        weighted = terms.T / (1 + (left / (2 * noise + 1e-9 * spread)) ** 2) ** 2
+        found = np.linalg.solve(weighted @ terms + penalty, weighted @ (y - outputs))
+    offset, slope = found * expected / (expected + day**2) / (1, spread)
+    return head.times(1 + slope, offset - slope * centre)
 
 
 def bend(head: Head, features: Floats, y: Floats) -> tuple[Head, Floats]:
