@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.trainer.methods.base import StageRegressor
-from streetnose.trainer.methods.folds import DEFAULT_FOLDS, Indices, time_blocks, held_out
+from streetnose.trainer.methods.folds import DEFAULT_FOLDS, Indices, held_out, time_blocks
 
 if TYPE_CHECKING:
     from streetnose.protocol.model import Stage
