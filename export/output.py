@@ -16,6 +16,9 @@ def check_writable(path: Path, inputs: Sequence[Path] = ()) -> None:
         raise StreetnoseError(f"cannot write {path}: it is not a regular file")
     if path.exists() and any(source.exists() and source.samefile(path) for source in inputs):
         raise StreetnoseError(f"cannot write {path}: it is one of the inputs; name another file")
+    # An index or a folder stands for files that are not named among the inputs.
+    if inputs and path.exists() and path.suffix.lower() in (".csv", ".tsv", ".txt", ".dat"):
+        raise StreetnoseError(f"cannot write {path}: it may hold data; name another file")
 
 
 def write_atomically(path: str | Path, content: bytes) -> None:

@@ -73,8 +73,8 @@ def run_demo(folder: Path, say: Callable[[str], None] = print) -> None:
     neighbour = save_csv(second.loc[_SECOND_BOX_FROM:], folder / "neighbour.csv")
     carried = transfer(model, neighbour, log, until=_SPLIT).model
     for label, own in (("the first box's model", model), ("the carried model", carried)):
-        error = evaluate(own, neighbour, reference, since=_SPLIT)["rmse"]
-        say(f"  RMSE on its last 4 days with {label:<21}  {error:5.2f} ppb")
+        missed = evaluate(own, neighbour, reference, since=_SPLIT)["rmse"]
+        say(f"  RMSE on its last 4 days with {label:<21}  {missed:5.2f} ppb")
 
     say("\n5. Export.\n")
     for name, save in (("no2.snm", save_model), ("no2.onnx", save_onnx)):

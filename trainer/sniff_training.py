@@ -191,7 +191,10 @@ def _targets(labels: pd.Series, is_text: bool) -> tuple[list[str], Floats]:
             f"{labels.name!r} has {len(classes)} classes in {len(labels)} sniffs; "
             f"classes must repeat, and the limit is {MAX_CLASSES}"
         )
-    return classes, class_numbers(labels, classes)
+    numbers = class_numbers(labels, classes)
+    for number in np.flatnonzero(np.bincount(numbers.astype(int)) == 1):
+        log.warning("the class %r has one sniff only; is it misspelt?", classes[number])
+    return classes, numbers
 
 
 def _groups(labels: pd.Series) -> Indices:

@@ -74,6 +74,13 @@ def test_a_failed_transfer_destroys_nothing(site, tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
 
 
+def test_json_tells_of_a_failure_and_a_slash_makes_a_folder(site, tmp_path):
+    done = transfer(site, "--unit", "dead.csv", "-o", tmp_path / "d.snm", "--json", fails=True)
+    assert json.loads(done.stdout)["status"] == "failed"
+    transfer(site, "--unit", "a.csv", "-o", f"{tmp_path}/new/")
+    assert (tmp_path / "new/a.snm").exists()
+
+
 def test_select_prints_hours(site):
     words = ["select", "m.snm", "master.csv", "--samples", 3, "--until", SPLIT]
     lines = run(STREETNOSE, *words, cwd=site).stdout.splitlines()
@@ -90,6 +97,8 @@ def test_a_labs_whole_job(sniffers, tmp_path):
     assert "baseline: ratio" in streetnose(
         "train", "master/index.csv", "--target", "no2", "-o", "m.snm"
     )
+    words = ["train", "master", "--target", "no2", "-o", "master/index.csv"]
+    assert "may hold data" in run(STREETNOSE, *words, cwd=tmp_path, fails=True).stderr
     wanted = pd.read_csv(io.StringIO(streetnose("select", "m.snm", "master", "--samples", 5)))
     save_sniffs(unit[wanted["sample"] - 1], tmp_path / "again")
     assert " 5 " in streetnose(

@@ -35,6 +35,7 @@ def written(folder, files):
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
         CLEAN.replace(",", "  "),
+        "seconds;a;b\n0,0;1,5;20,25\n2,0;2,5;21,0\n4,0;3,0;22,75\n",
         "Sniff 7,,\n,,\n" + CLEAN.replace("\n0", "\ns,mV,mV\n0").replace("\n4", "\n\n4") + ",,\n",
         "B,Time (ms),A\n20.25,5000,1.5\n21,7000,2.5\n22.75,9000,3\n",
         "time,a,b\n2024-05-01 10:00:04,3,22.75\n"
@@ -74,7 +75,9 @@ def test_a_folder_for_each_class(tmp_path):
 
 
 def test_a_table_is_sniffs_of_one_instant(tmp_path):
-    path = written(tmp_path, {"t.csv": "gas,a,ppm,b\nair,1.5,0,2\nco,2.5,10,4\n"}) / "t.csv"
+    path = (
+        written(tmp_path, {"t.csv": "gas,a,ppm,b\n,mV,,mV\nair,1.5,0,2\nco,2.5,10,4\n"}) / "t.csv"
+    )
     sniffs = read(path, curves=False)
     assert sniffs.labels.to_dict("index")["t.csv:2"] == {"gas": "co", "ppm": 10}
     assert sniffs.rows(["B", "a"], 1, 0).tolist() == [[2, 1.5], [4, 2.5]]
@@ -121,6 +124,7 @@ def test_other_lengths_and_rates_are_resampled():
     np.testing.assert_allclose(ramp(13, None).rows(["a"], 11, 1.0), expected)
     np.testing.assert_allclose(ramp(21, 1.0).rows(["a"], 11, 1.0), np.divide(expected, 2))
     assert np.isnan(ramp(5, 1.0).rows(["a"], 11, 1.0)).all()
+    assert np.isnan(ramp(11, 1000.0).rows(["a"], 11, 1.0)).all()
     assert np.isnan(ramp(40, None).rows(["a"], 11, 1.0)).all()
 
 

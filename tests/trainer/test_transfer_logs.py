@@ -81,12 +81,37 @@ def test_a_reference_in_place_of_the_master_or_beside_it(fleet, carry):
     reference = fleet[3]
     assert carry(master=None, reference=reference)[1]["rmse"] < 2.5
     drifted = fleet[1].assign(no2_we_mv=fleet[1]["no2_we_mv"] + 3)
-    assert (
-        carry(master=drifted, reference=reference)[1]["rmse"]
-        < 2.5
-        < 8
-        < carry(master=drifted)[1]["rmse"]
+    assert carry(master=drifted, reference=reference)[1]["rmse"] < 2.5
+    assert "covers none" in carry(reference=reference[:"2024-05-02"])[0].notes[0]
+
+
+def test_another_unit_given_as_the_master_is_noticed(fleet, carry):
+    with pytest.raises(
+        StreetnoseError, match="--master is not the unit that the model was trained"
+    ):
+        carry(master=fleet[2][1])
+    late = "2024-05-08"
+    assert "check master" in carry(master=fleet[2][1].loc[late], hours=slice(late, late))[0].status
+
+
+@pytest.mark.parametrize("minutes", [10, -24])
+def test_a_clock_that_is_minutes_off_is_allowed_for(real_data, minutes):
+    master, unit, reference = (
+        pd.read_csv(real_data / f"ispra/{name}.csv", index_col=0, parse_dates=True)
+        for name in ("40458D", "406414", "reference")
     )
+    model = trainer.train(master, "no2", reference, until="2020-01-25").model
+    done = trainer.transfer(model, unit.shift(minutes, freq="min").loc["2020-01-24"], master)
+    assert f"clock looks {abs(minutes)} min" in done.notes[0]
+    assert trainer.evaluate(done.model, unit, reference, since="2020-01-25")["rmse"] < 2.5
+
+
+def test_one_cell_that_sticks_for_hours_does_no_harm(fleet):
+    model, master, (unit, *_), reference = fleet
+    day = unit.loc[DAY].copy()
+    day.loc[f"{DAY} 09:00" : f"{DAY} 13:59", "no2_we_mv"] = 0
+    done = trainer.transfer(model, day, master)
+    assert trainer.evaluate(done.model, unit, reference, since=SPLIT)["rmse"] < 2.5
 
 
 def test_a_carried_model_can_be_the_next_master(fleet, carry):
@@ -98,8 +123,10 @@ def test_a_carried_model_can_be_the_next_master(fleet, carry):
 
 
 @pytest.mark.parametrize("gain", [1e-3, -1, 3])
-def test_a_sensor_on_another_scale(carry, gain):
-    done, scores = carry(lambda log: log.assign(no2_we_mv=log["no2_we_mv"] * gain))
+@pytest.mark.parametrize("alone", [False, True])
+def test_a_sensor_on_another_scale(fleet, carry, gain, alone):
+    options = {"master": None, "reference": fleet[3]} if alone else {}
+    done, scores = carry(lambda log: log.assign(no2_we_mv=log["no2_we_mv"] * gain), **options)
     assert (scores["rmse"] < 2, scores["share_ok"] > 0.9) == (True, True)
     assert "times as much" in done.notes[0]
 
@@ -135,6 +162,8 @@ def test_a_dead_sensor_that_hardly_matters_is_named(carry):
         (lambda log: log.shift(-30, freq="D"), {"hours": slice(None)}, "no overlap in time"),
         (lambda log: log.rename(columns={"ox_we_mv": "x"}), {}, "lacks the channels ox_we_mv"),
         (lambda log: log.assign(humidity=np.nan), {}, "'humidity' is empty"),
+        (lambda log: log.assign(temperature=log["temperature"] + 273), {}, "impossible"),
+        (lambda log: log.assign(temperature=log["temperature"] * 1.8 + 32), {}, "same unit"),
         (lambda log: log * 0 + 7, {}, "look dead"),
         (lambda log: log, {"hours": slice(f"{DAY} 01:00", f"{DAY} 01:30")}, "no intervals"),
         (lambda log: log, {"samples": 25}, "asks for 25, but there are only 24"),

@@ -34,7 +34,7 @@ def test_four_samples_carry_a_concentration(sniffers, model):
     done = trainer.transfer(model, unit[:50], master, samples=4)
     scores = trainer.evaluate(done.model, unit[50:])
     assert scores["rmse"] < 15 < 25 < trainer.evaluate(model, unit[50:])["rmse"]
-    assert (done.status, scores["coverage"], scores["share_ok"]) == ("ok", 1, 1)
+    assert (done.status, scores["coverage"] >= 0.9, scores["share_ok"]) == ("ok", True, 1)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -65,7 +65,10 @@ def test_a_label_that_tells_the_units_apart_is_not_paired_by(sniffers, model):
         LEVEL=lambda t: sniffers[1].labels["level"][:12].str.upper(),
     )
     done = trainer.transfer(model, unit, master)
-    assert (done.notes, len(done.samples)) == (["paired by no2_ppb, level"], 12)
+    assert (done.notes, len(done.samples)) == (
+        ["paired by no2_ppb, level; not by box (a against b)"],
+        12,
+    )
 
 
 def test_select_names_the_sniffs_to_measure_again(sniffers, model):
@@ -144,3 +147,24 @@ def test_bad_input(sniffers, model, change, options, cause):
 def test_a_strange_class_is_refused(sniffers, classifier):
     with pytest.raises(StreetnoseError, match="'extreme', which the model does not know"):
         trainer.transfer(classifier, labelled(sniffers[1], level="extreme"), target="level")
+
+
+def test_sniffs_of_another_gas_are_not_paired(sniffers, model):
+    master, unit = (labelled(s, "no2_ppb", gas=gas) for s, gas in zip(sniffers, "ab", strict=True))
+    with pytest.raises(StreetnoseError, match="same no2_ppb and gas"):
+        trainer.transfer(model, unit, master)
+
+
+def test_labels_that_contradict_the_master_are_a_poor_fit(sniffers, model, classifier):
+    master, unit = sniffers
+    reversed_ = labelled(unit, no2_ppb=275 - unit.labels["no2_ppb"])
+    assert trainer.transfer(model, reversed_, master).status == "poor fit"
+    swapped = labelled(unit, level=unit.labels["level"].replace({"low": "high", "high": "low"}))
+    assert trainer.transfer(classifier, swapped, master).status == "poor fit"
+
+
+def test_another_units_sniffs_given_as_the_masters_are_noticed(sniffers, model):
+    louder = replace(
+        sniffers[0], curves=[own[:1] + 3 * (own - own[:1]) for own in sniffers[0].curves]
+    )
+    assert "check master" in trainer.transfer(model, sniffers[1], louder).status

@@ -4,6 +4,7 @@ import atexit
 import gc
 import logging
 import sys
+from io import TextIOWrapper
 
 from streetnose.edge.linux.extras import needs_extra
 from streetnose.protocol.errors import StreetnoseError
@@ -13,6 +14,8 @@ def main() -> None:
     # Searching the libraries' objects for garbage, as they load and at exit, slows short runs.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     notes = logging.getLogger("streetnose.trainer")
     notes.addHandler(logging.StreamHandler())
     notes.setLevel(logging.INFO)

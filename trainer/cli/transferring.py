@@ -35,7 +35,7 @@ def transfer(
         list[Path], Option(metavar="DATA...", help="One log or set of sniffs for each unit.")
     ],
     output: Annotated[
-        Path, Option("--output", "-o", metavar="OUT", help="A file, or for several units a folder.")
+        str, Option("--output", "-o", metavar="OUT", help="A file, or for several units a folder.")
     ],
     master: Annotated[
         list[Path] | None, Option(metavar="DATA...", help="The master's data from the same air.")
@@ -66,7 +66,7 @@ def transfer(
 
     loaded = trainer.load_model(model)
     inputs = [model, *unit, *(master or []), *([reference] if reference else [])]
-    plan = plan_outputs(unit, output, inputs)
+    plan = plan_outputs(unit, Path(output), output.endswith("/"), inputs)
     with _progress_bar(len(plan)) as progress:
         outcomes = trainer.transfer_fleet(
             loaded,
@@ -87,10 +87,11 @@ def transfer(
         )
     rows = [save_outcome(name, outcome, plan[name][1]) for name, outcome in outcomes.items()]
     failed = [row for row in rows if "error" in row]
+    if as_json or len(rows) > len(failed) or len(rows) > 1:
+        summary = rows if len(rows) > 1 else rows[0]
+        shared.show(summary, lambda _: transfer_text(rows, loaded.header["target"]), as_json)
     if failed and len(rows) == 1:
         raise StreetnoseError(failed[0]["error"])
-    summary = rows if len(rows) > 1 else rows[0]
-    shared.show(summary, lambda _: transfer_text(rows, loaded.header["target"]), as_json)
     if failed:
         raise StreetnoseError(
             f"{len(failed)} of the {len(rows)} units got no model: "

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import islice
 from statistics import median_low
@@ -36,7 +37,7 @@ class Layout:
 
 def timed_layout(content: bytes) -> Layout:
     """That of a log, whose rows begin where the times do."""
-    separator, rows = _first_rows(content, 300, _SEPARATORS, r"\d")
+    separator, rows = _first_rows(content, 300, _SEPARATORS, _usual_width)
     first = next((i for i, (cells, _) in enumerate(rows) if _is_data(cells)), None)
     if first is None:  # the values may start later than the times
         first = next(
@@ -57,9 +58,9 @@ def timed_layout(content: bytes) -> Layout:
 
 def plain_layout(content: bytes) -> Layout:
     """That of a sniff, an index or a table. With no header, the columns are c1, c2 and so on."""
-    separator, rows = _first_rows(content, 40, _SEPARATORS, r"\w")
+    separator, rows = _first_rows(content, 40, _SEPARATORS, _agreement)
     if all(len(cells) < 2 for cells, _ in rows) and _is_number(" ".join(rows[-1][0]).split()):
-        separator, rows = _first_rows(content, 40, " ", r"\w")
+        separator, rows = _first_rows(content, 40, " ", _agreement)
     filled = [sum(map(bool, cells)) for cells, _ in rows]
     usual = median_low([count for count in filled[len(filled) // 2 :] if count] or [max(filled)])
     # A title fills fewer cells than a row. A header may leave its first one empty.
@@ -77,20 +78,17 @@ def plain_layout(content: bytes) -> Layout:
     return Layout(separator, tuple(header), width, start)
 
 
-def _first_rows(content: bytes, count: int, separators: str, sign: str) -> tuple[str, list[Row]]:
-    """The separator is the one that gives most of the lines with the `sign` the most cells."""
+def _first_rows(
+    content: bytes, count: int, separators: str, merit: Callable[[Iterable[list[str]]], int]
+) -> tuple[str, list[Row]]:
+    """With the separator whose rows have the most merit."""
     sample = [line[0] for line in islice(_LINE.finditer(content, 0, _SAMPLE_BYTES), count)]
     lines = [line.decode(errors="ignore") for line in sample]
     if not "".join(lines).strip():
         raise StreetnoseError("it is empty")
 
-    def usual_width(separator: str) -> int:
-        rows = csv.reader(lines, delimiter=separator)
-        widths = Counter(len(row) for row in rows if re.search(sign, "".join(row)))
-        return max(widths, key=lambda width: (widths[width], width), default=0)
-
     try:
-        separator = max(separators, key=usual_width)
+        separator = max(separators, key=lambda mark: merit(csv.reader(lines, delimiter=mark)))
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         return separator, [
             ([cell.strip() for cell in row], sum(map(len, sample[: reader.line_num])))
@@ -98,6 +96,17 @@ def _first_rows(content: bytes, count: int, separators: str, sign: str) -> tuple
         ]
     except csv.Error as error:
         raise StreetnoseError(f"it is not CSV: {error}") from None
+
+
+def _usual_width(rows: Iterable[list[str]]) -> int:
+    widths = Counter(len(row) for row in rows if re.search(r"\d", "".join(row)))
+    return max(widths, key=lambda width: (widths[width], width), default=0)
+
+
+def _agreement(rows: Iterable[list[str]]) -> int:
+    """Not the width, since decimal commas may outnumber the separators."""
+    widths = Counter(len(row) for row in rows if len(row) > 1 and "".join(row).strip())
+    return max(widths.values(), default=0)
 
 
 def _is_number(cells: list[str]) -> bool:

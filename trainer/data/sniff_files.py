@@ -106,7 +106,7 @@ def _clock(table: pd.DataFrame) -> tuple[list[str], Floats]:
 
 
 def _in_time_order(values: Floats, seconds: Floats) -> tuple[Floats, Floats | None]:
-    if not (span := seconds.max() - seconds.min()) > 0:
+    if not np.isfinite(seconds).all() or not (span := seconds.max() - seconds.min()):
         return values, None
     order = np.argsort(seconds, kind="stable")
     seconds = seconds[order] - seconds.min()

@@ -115,6 +115,8 @@ def _from_folder(name: str, folder: Path) -> Sniffs:
 
 def _from_table(name: str, table: pd.DataFrame, is_channel: Callable[[str], bool]) -> Sniffs:
     channels = pd.Index(list(filter(is_channel, table.select_dtypes("number").columns)), dtype=str)
+    if len(table) > 1 and len(channels) and table[channels].iloc[0].isna().all():
+        table = table.iloc[1:]  # a row of units
     values = blank_non_values(table[channels].astype(float)).to_numpy()
     rows = pd.Index([f"{name}:{row + 1}" for row in range(len(table))], name="file")
     labels = table.drop(columns=channels).set_axis(rows)

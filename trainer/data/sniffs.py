@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 FOLDER_LABEL = "folder"
 
 _MIN_FILLED = 0.75  # of a curve's instants, for its holes to be bridged
-_MAX_STRETCH = 1.5
+_MAX_STRETCH, _MAX_CUT = 1.5, 3.0
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class Sniffs:
         for number, (curves, seconds) in enumerate(zip(self.curves, self.seconds, strict=True)):
             if period and seconds is not None:
                 places = seconds / period
-                fits = (places[-1] + 1) * _MAX_STRETCH >= instants
+                fits = 1 / _MAX_STRETCH <= (places[-1] + 1) / instants <= _MAX_CUT
             else:
                 places = np.linspace(0.0, instants - 1.0, len(curves))
                 fits = 1 / _MAX_STRETCH <= len(curves) / instants <= _MAX_STRETCH
@@ -106,10 +106,13 @@ class Sniffs:
             else:
                 misfits.append(number)
         if misfits:
+            first, clock = misfits[0], self.seconds[misfits[0]]
+            found, wanted, unit = len(self.curves[first]), instants, "instants"
+            if period and clock is not None:
+                found, wanted, unit = round(clock[-1]), round((instants - 1) * period), "seconds"
             log.warning(
-                "%d sniffs are too far from %d instants long to be used, such as %s with %d",
-                *(len(misfits), instants, self.labels.index[misfits[0]]),
-                len(self.curves[misfits[0]]),
+                "%d sniffs are too far from %d %s long to be used, such as %s with %d",
+                *(len(misfits), wanted, unit, self.labels.index[first], found),
             )
         return rows.reshape(len(self), -1)
 
@@ -118,7 +121,7 @@ def as_words(labels: pd.Series) -> pd.Series:
     """Labels as text. The number 2.0 is "2", and a missing label stays missing."""
     if labels.dtype.kind in "iuf":
         return labels.map(lambda number: f"{number:.15g}", na_action="ignore").astype("str")
-    return labels.astype("str").str.strip()
+    return labels.astype("str").str.normalize("NFKC").str.strip()
 
 
 def class_numbers(labels: pd.Series, classes: Sequence[str]) -> Floats:

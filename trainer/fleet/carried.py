@@ -37,6 +37,7 @@ class Carried:
     belief: Belief | None = None  # what the rest of a fleet can learn from this unit
     dead: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    at_odds: bool = False  # whether the pairs differ by more than any two units should
 
     @property
     def added_error(self) -> float:
@@ -69,7 +70,8 @@ def to_model(master: Model, carried: Carried, pairs: Pairs, method: str) -> Mode
         expected = max(own_error(master), added)
     else:
         assert carried.margins
-        target["largest_uncertainty"] = carried.margins.largest(target["largest_uncertainty"])
+        largest = carried.margins.largest(target["largest_uncertainty"], master.instants or 1)
+        target["largest_uncertainty"] = largest
         expected = float(np.hypot(own_error(master), added))
     if not master.instants and len(pairs.labelled):
         # The reference was seen in these hours too, and `evaluate` warns of that.

@@ -39,7 +39,7 @@ class CellCheck:
                 dead.append(name)
             elif found.is_unusual and column in gas:
                 gains[column] = 1 / found.gain
-                notes.append(f"{name!r} answers {found.gain:.3g} times as much as the master's")
+                notes.append(_answers(name, found.gain))
             elif found.is_deaf:
                 # A board's noise, the same in all its electrodes, can hide what one of them does.
                 rest = [other for other in gas if other != column]
@@ -54,19 +54,31 @@ class CellCheck:
             raise dead_sensor(self._weightiest(suspects), pairs.source, _NOT_FOLLOWING)
         return gains, dead, notes
 
-    def beside_reference(self, pairs: Pairs, own: Floats) -> list[str]:
-        """The dead channels, with only true values to go by."""
+    def beside_reference(self, pairs: Pairs, own: Floats) -> tuple[Floats, list[str], list[str]]:
+        """The same, with only true values to go by."""
         still, z = pairs.unchanging(), pairs.means(own)
         for column in still[self._vital[still]]:
             raise dead_sensor(self._names[column], pairs.source, "it never changes")
-        weather = np.delete(z, self._gas, axis=1)
-        if Sensitivity.of(pairs.known, self._output(z), weather, pairs.positions).is_deaf:
-            name = self._weightiest(self._gas)
-            raise dead_sensor(name, pairs.source, "it does not follow the reference")
-        return [self._names[column] for column in still]
+        main = self._gas[abs(self._slopes[self._gas]).argmax()]
+        gains, notes, weather = np.ones(z.shape[1]), [], np.delete(z, self._gas, axis=1)
+        # What the main sensor should have added to the output, by the rest of the model.
+        given = z[:, main] * self._slopes[main]
+        found = Sensitivity.of(
+            pairs.known - z @ self._slopes + given, given, weather, pairs.positions
+        )
+        if found.is_not_one:
+            gains[main] = 1 / found.gain
+            notes.append(_answers(self._names[main], found.gain))
+        elif Sensitivity.of(pairs.known, self._output(z), weather, pairs.positions).is_deaf:
+            raise dead_sensor(self._names[main], pairs.source, "it does not follow the reference")
+        return gains, [self._names[column] for column in still], notes
 
     def _output(self, z: Floats) -> Floats:
         return z[:, self._gas] @ self._slopes[self._gas]
 
     def _weightiest(self, columns: list[int]) -> str:
         return self._names[columns[abs(self._slopes[columns]).argmax()]]
+
+
+def _answers(name: str, gain: float) -> str:
+    return f"{name!r} answers {gain:.3g} times as much as the master's"

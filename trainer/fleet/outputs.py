@@ -11,11 +11,11 @@ from streetnose.trainer.fleet.transferring import Transfer
 
 
 def plan_outputs(
-    units: Sequence[Path], output: Path, inputs: Sequence[Path]
+    units: Sequence[Path], output: Path, is_folder: bool, inputs: Sequence[Path]
 ) -> dict[str, tuple[Path, Path]]:
     """Each unit's name, with its data and its model's file. Nothing is written yet."""
     named = dict(zip(_names(units), units, strict=True))
-    if len(units) == 1 and not output.is_dir():
+    if len(units) == 1 and not (is_folder or output.is_dir()):
         check_writable(output, inputs)
         return {name: (source, output) for name, source in named.items()}
     if output.exists() and not output.is_dir():

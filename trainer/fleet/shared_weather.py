@@ -1,17 +1,12 @@
-"""Two units side by side have the same weather, which can fill a gap and check a clock."""
+"""Two units side by side have the same weather, so one can fill the gaps of the other."""
 
 import numpy as np
 import pandas as pd
 
-from streetnose.protocol.durations import format_duration
-from streetnose.protocol.errors import StreetnoseError
-from streetnose.trainer.data.align import Grid, usual_step
+from streetnose.trainer.data.align import usual_step
 from streetnose.trainer.data.stream import unix_seconds
 
 _GAP_SECONDS = 900
-_MAX_SHIFT_SECONDS = 14 * 3600
-_MIN_CHANGES, _MAX_INTERVALS = 8, 2_000
-_IN_STEP, _MUCH_BETTER = 0.9, 0.3  # a correlation, and a share of what it lacks of 1
 
 
 def with_weather_of(
@@ -40,31 +35,3 @@ def with_weather_of(
         filler[:, column] = masters[needed] + np.interp(their_times[needed], own_times, apart)
     filled = pd.DataFrame(filler, theirs.index[needed], unit.columns)
     return pd.concat([unit.dropna(subset=own.columns), filled]).sort_index()
-
-
-def check_same_hours(own: pd.Series, theirs: pd.Series, name: str, grid: Grid) -> None:
-    """Stop if two logs' means of a weather channel agree far better with one shifted in time."""
-    if own.empty or theirs.empty:
-        return
-    reach = int(_MAX_SHIFT_SECONDS // grid.seconds)
-    steps = np.round((unix_seconds(own.index) - grid.phase) / grid.seconds)[-_MAX_INTERVALS:]
-    their_steps = np.round((unix_seconds(theirs.index) - grid.phase) / grid.seconds)
-    values, their_values = own.to_numpy()[-_MAX_INTERVALS:], theirs.to_numpy()
-
-    def agreement(shift: int) -> float:
-        places = np.minimum(np.searchsorted(their_steps, steps - shift), len(their_steps) - 1)
-        both = their_steps[places] == steps - shift
-        changes = np.diff([values[both], their_values[places[both]]])
-        usable = both.sum() > _MIN_CHANGES and changes.std(axis=1).all()
-        return float(np.corrcoef(changes)[0, 1]) if usable else np.nan
-
-    if not (unshifted := agreement(0)) < _IN_STEP:
-        return
-    scores = [agreement(shift) for shift in range(-reach, reach + 1)]
-    if np.nanmax(scores) > _IN_STEP and 1 - np.nanmax(scores) < _MUCH_BETTER * (1 - unshifted):
-        shift = int(np.nanargmax(scores)) - reach
-        raise StreetnoseError(
-            f"the unit's clock looks {format_duration(abs(shift) * grid.seconds)} "
-            f"{'ahead of' if shift > 0 else 'behind'} the master's, to judge by their "
-            f"{name!r}; correct its times"
-        )

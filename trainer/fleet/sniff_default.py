@@ -15,6 +15,10 @@ from streetnose.trainer.methods.transfer.head import Head
 from streetnose.trainer.methods.transfer.margins import Margins
 from streetnose.trainer.methods.wander import Wander
 
+# Beyond these the pairs are hardly of the same air: after the gain map, the share of classes that
+# differ and the median difference in spreads of the target; before it, the gains' disparity.
+_ODD_CLASSES, _ODD_VALUES, _ODD_GAINS = 0.4, 0.6, 1.0
+
 
 class SniffDefault:
     """A gain and an offset for each sensor, then a correction of what the model still misses."""
@@ -30,7 +34,7 @@ class SniffDefault:
         self._wander = Wander(curves, scatter, model.header["target"]["spread"])
         self.prior = gain_prior(len(model.channels))
 
-    def carry(self, pairs: Pairs, prior: Belief) -> Carried:
+    def carry(self, pairs: Pairs, fleet_prior: Belief | None = None) -> Carried:
         model, own = self._model, pairs.unit.features
         ranges = self._ranges(pairs)
         if model.classes and not pairs.master:
@@ -43,26 +47,35 @@ class SniffDefault:
         theirs = pairs.master.features if pairs.master else self._likely_master(pairs.known)
         y = stand_in(self._head, theirs, pairs.known)
         wander = self._wander.shared_by(self._curves(theirs if pairs.master else own), y)
-        gains = GainMap.fit(self._curves(theirs), self._curves(own), wander, prior)
+        gains = GainMap.fit(
+            self._curves(theirs), self._curves(own), wander, fleet_prior or self.prior
+        )
         typical = self._typical(theirs)
         dead = self._dead(gains, typical, pairs.source)
         features = [*model.chains["features"], gains.lasting.to_stage()]
         belief = gains.belief if pairs.master and not dead else None
         if not self._margins:
-            head, wrong = relearn(self._head, gains.lasting.apply(own), y)
-            return Carried(features, head, None, ranges, wrong.mean(), 0.0, belief, dead)
+            mapped = gains.lasting.apply(own)
+            head, wrong = relearn(self._head, mapped, y)
+            at_odds = np.mean(self._head.scores(mapped).argmax(axis=1) != y) > _ODD_CLASSES
+            return Carried(
+                features, head, None, ranges, wrong.mean(), 0.0, belief, dead, [], bool(at_odds)
+            )
 
         mapped, noise = gains.measured.apply(own), own_error(model)
         # The master's own answers share the errors in the dose, so they are the closer guide.
         guide = self._head.scores(theirs)[:, 0] if pairs.master else y
         # Both units wander, and their sensors may well do so together.
         day = self._doubt(typical, theirs, 2 * wander**2) * np.sqrt(len(wander))
-        head = straighten(self._head, mapped, guide, model.header["target"]["spread"], noise, day)
+        spread = model.header["target"]["spread"]
+        apart = np.median(abs(self._head.scores(mapped)[:, 0] - guide))
+        at_odds = bool(apart > max(_ODD_VALUES * spread, 3 * noise) or gains.disparity > _ODD_GAINS)
+        head = straighten(self._head, mapped, guide, spread, noise, day)
         head, misses = bend(head, mapped, y)
         misfit = np.sqrt(max(rmse(misses) ** 2 - noise**2 * bool(len(pairs.labelled)), 0))
         doubt = self._doubt(typical, theirs, gains.belief.variances[:, 0] + wander**2)
         margins = self._margins.widened(np.hypot(misfit, doubt))
-        return Carried(features, head, margins, ranges, misfit, doubt, belief, dead)
+        return Carried(features, head, margins, ranges, misfit, doubt, belief, dead, [], at_odds)
 
     def _curves(self, features: Floats) -> Floats:
         return features.reshape(len(features), len(self._model.channels), -1)
@@ -70,7 +83,11 @@ class SniffDefault:
     def _typical(self, samples: Floats) -> Floats:
         """Features from all over the master's training, as far as the model tells."""
         margins = self._margins
-        return margins.scaling.restore(margins.probes()) if margins else samples
+        return (
+            margins.scaling.restore(margins.probes(self._model.instants or 1))
+            if margins
+            else samples
+        )
 
     def _likely_master(self, levels: Floats) -> Floats:
         """What the master would have shown at each concentration."""

@@ -19,6 +19,8 @@ from streetnose.trainer.methods.lowering import run_stages
 from streetnose.trainer.prediction import sniff_rows, sniffs_for
 from streetnose.trainer.truth import true_labels
 
+_NAMES_THE_GAS = ("gas", "analyte", "odour", "odor", "substance", "compound", "vapour", "vapor")
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -87,9 +89,12 @@ class SniffPairer:
             unit.sniffs.label(target)
         notes = []
         if master:
-            keys = self._keys(master.sniffs, unit.sniffs)
+            keys, passed_over = self._keys(master.sniffs, unit.sniffs)
             theirs, own = _matches(master.sniffs, unit.sniffs, keys)
-            notes.append(f"paired by {', '.join(name for name, _ in keys)}")
+            notes.append(
+                f"paired by {', '.join(name for name, _ in keys)}"
+                + "".join(f"; not by {name}" for name in passed_over)
+            )
             chosen = self._choose(master, theirs, "pairs of sniffs")
             theirs, own = theirs[chosen], own[chosen]
             known = np.where(np.isnan(unit.known[own]), master.known[theirs], unit.known[own])
@@ -121,20 +126,24 @@ class SniffPairer:
         features, known = batch.features[rows], batch.known[rows]
         return choose(self._model, features, known, request.samples, request.selector)
 
-    def _keys(self, master: Sniffs, unit: Sniffs) -> list[tuple[str, str]]:
-        """The labels that a pair agrees in, as each set spells them."""
+    def _keys(self, master: Sniffs, unit: Sniffs) -> tuple[list[tuple[str, str]], list[str]]:
+        """The labels that a pair agrees in, as each set spells them, and those that it cannot."""
         if self._request.pair_by:
             return [
                 (str(master.label(name).name), str(unit.label(name).name))
                 for name in self._request.pair_by
-            ]
+            ], []
         target = self._request.target or self._model.header["target"]["column"]
-        keys = [(master.find_label(target), unit.find_label(target))]
+        keys, passed_over = [(master.find_label(target), unit.find_label(target))], []
         for name in master.labels.columns:
-            own = names.find(name, unit.labels.columns)
+            if not (own := names.find(name, unit.labels.columns)):
+                continue
+            theirs, ours = _words(master, name).dropna(), _words(unit, own).dropna()
             # A label with no value in common, such as the unit's name, tells the two sets apart.
-            if own and _words(master, name).isin(_words(unit, own).dropna()).any():
+            if theirs.isin(ours).any() or names.simplified(name) in _NAMES_THE_GAS:
                 keys.append((name, own))
+            elif len(theirs) and len(ours):
+                passed_over.append(f"{name} ({theirs.iloc[0]} against {ours.iloc[0]})")
         found = [
             (theirs, own)
             for theirs, own in dict.fromkeys(keys)
@@ -148,7 +157,7 @@ class SniffPairer:
                 f"{master.name} and {unit.name} share no label to pair their sniffs by; "
                 "give both a column, such as `sample`, that is equal where the air was the same"
             )
-        return found
+        return found, passed_over
 
 
 def _words(sniffs: Sniffs, name: str) -> pd.Series:

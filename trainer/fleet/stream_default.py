@@ -11,6 +11,7 @@ from streetnose.trainer.data import names
 from streetnose.trainer.fleet.carried import Carried, channel_ranges, own_error
 from streetnose.trainer.fleet.cell_check import CellCheck
 from streetnose.trainer.fleet.pairs import Pairs
+from streetnose.trainer.fleet.record import gas_columns
 from streetnose.trainer.methods.folds import rmse
 from streetnose.trainer.methods.lowering import affine_stage
 from streetnose.trainer.methods.transfer.bayes import Belief, root
@@ -22,6 +23,7 @@ from streetnose.trainer.methods.transfer.margins import Margins
 MAX_CHANNELS = 64
 
 _ALIKE_SAMPLES = 4  # consecutive intervals that err alike, and so count as one
+_DEGREES_APART = 10
 _USUAL_RANGE = 5  # standard deviations
 
 
@@ -55,16 +57,19 @@ class StreamDefault:
         self._check = CellCheck(model, self._roles.gas, self._slopes)
         self.prior = self._roles.prior()
 
-    def carry(self, pairs: Pairs, prior: Belief) -> Carried:
+    def carry(self, pairs: Pairs, fleet_prior: Belief | None = None) -> Carried:
+        # A fleet's prior has the variants in it already.
+        prior, roles = (fleet_prior, None) if fleet_prior else (self.prior, self._roles)
         own = self._scaling.apply(pairs.unit.features)
         middle = own.mean(axis=0)
         if pairs.master:
             theirs = self._scaling.apply(pairs.master.features)
+            self._check_same_scale(pairs)
             gains, dead, notes = self._check.beside_master(pairs, theirs, own)
             scaled = (own - middle) * gains
-            cells = CellMap.fit(theirs, scaled, pairs.sample, pairs.positions, prior, self._roles)
+            cells = CellMap.fit(theirs, scaled, pairs.sample, pairs.positions, prior, roles)
         else:
-            gains, dead, notes = np.ones_like(middle), self._check.beside_reference(pairs, own), []
+            gains, dead, notes = self._check.beside_reference(pairs, own)
             cells = CellMap(prior, self._likely_master(middle, pairs.known.mean()), 0 * middle)
         weights = cells.weights * gains
         bias = cells.master_centre - cells.weights @ cells.unit_centre - weights @ middle
@@ -100,6 +105,17 @@ class StreamDefault:
             dead,
             notes,
         )
+
+    def _check_same_scale(self, pairs: Pairs) -> None:
+        assert pairs.master
+        for column in self._roles.temperature:
+            own, theirs = (side.inputs[:, column] for side in (pairs.unit, pairs.master))
+            if abs(np.median(own - theirs)) > _DEGREES_APART and own.std() > 1.5 * theirs.std():
+                raise StreetnoseError(
+                    f"{self._model.channels[column]!r} is about {np.median(own):.0f} in "
+                    f"{pairs.source} and {np.median(theirs):.0f} in the master's log; "
+                    "give both in the same unit"
+                )
 
     def _predict(self, z: Floats, head: Head | None = None) -> Floats:
         return (head or self._head).scores(self._scaling.restore(z))[:, 0]
@@ -147,7 +163,7 @@ class StreamDefault:
 
 def _columns(model: Model) -> tuple[list[int], list[int], list[int]]:
     """The features that are gas sensors, the temperature, and the saturation pressure."""
-    gas = [i for i, channel in enumerate(model.header["channels"]) if channel["gas"]]
+    gas = gas_columns(model)
     vapour = [stage for stage in model.chains["features"] if stage["kind"] == "vapour"]
     if vapour:
         return gas, vapour[0]["columns"][:1], [model.width]

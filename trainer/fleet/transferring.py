@@ -19,6 +19,7 @@ from streetnose.trainer.fleet.pairs import Pairs, Request
 from streetnose.trainer.fleet.selection import pairer_for
 from streetnose.trainer.fleet.sniff_default import SniffDefault
 from streetnose.trainer.fleet.stream_default import StreamDefault
+from streetnose.trainer.fleet.stream_pairs import StreamPairer
 from streetnose.trainer.fleet.verdict import verdict
 from streetnose.trainer.methods.transfer.bayes import Belief, fleet_priors
 from streetnose.trainer.models import ModelSource, as_model
@@ -119,10 +120,12 @@ class _Job:
         self._model, self._method = model, method
         self.default = SniffDefault(model) if model.instants else StreamDefault(model)
         self._pairer = pairer_for(model, master, request)
+        if isinstance(self._pairer, StreamPairer):
+            self._pairer.check_master()
 
     def study(self, unit: Data) -> _Study:
         pairs = self._pairer.pair(unit)
-        return _Study(pairs, self.default.carry(pairs, self.default.prior))
+        return _Study(pairs, self.default.carry(pairs))
 
     def finish(self, study: _Study) -> Transfer:
         pairs, carried, prior = study.pairs, study.carried, study.fleet_prior

@@ -4,6 +4,7 @@ import numpy as np
 
 from streetnose.protocol.model import Model
 from streetnose.trainer.fleet.carried import Carried, own_error
+from streetnose.trainer.fleet.master_check import is_strange_master
 from streetnose.trainer.fleet.pairs import Pairs
 
 # A transfer may add as much error as the master has, or this share of the target's spread.
@@ -19,8 +20,18 @@ def verdict(master: Model, carried: Carried, pairs: Pairs, method: str) -> tuple
             f"{' and '.join(map(repr, carried.dead))} look{'s' * (len(carried.dead) == 1)} dead. "
             "The expected error allows for that, but repair the unit and transfer again"
         )
+    if is_strange_master(master, pairs):
+        findings["check master"] = (
+            "the master's samples are unlike the model's training; "
+            "check that --master is the unit that the model is for"
+        )
     more = "samples" if master.instants else "hours"
-    if lack := _lack(master, carried, pairs):
+    if carried.at_odds:
+        findings["poor fit"] = (
+            "the unit differs from the master by more than units do; check the labels, "
+            "and that both had the same gas"
+        )
+    elif lack := _lack(master, carried, pairs):
         findings[f"needs more {more}"] = f"it needs more {more}: {lack}"
     elif carried.misfit > _tolerable(master):
         findings["poor fit"] = (

@@ -19,6 +19,8 @@ COVERAGE = 0.95
 FORECAST_ALLOWANCE = 1.3
 # Keeps a direction in which training hardly varied from dominating the distance.
 _VARIANCE_FLOOR = 0.01
+# Curves have more columns than a lab has sniffs, so theirs is a share of all the variance.
+_CURVE_FLOOR = 0.1
 _MAX_DIRECTIONS = 80
 _SHARPNESSES = np.geomspace(0.5, 30, 25)
 
@@ -35,16 +37,17 @@ def uncertainty_stages(
     scaling = Scaling.of(X, instants)
     inputs = scaling.apply(X)
     blocks = blocks_or_given(len(X), DEFAULT_FOLDS, blocks)
+    floor = variance_floor(X.shape[1], instants)
     scores = np.abs(residuals)
     for fold in range(blocks.max() + 1):
         seen, unseen = inputs[blocks != fold], inputs[blocks == fold]
         centre = seen.mean(axis=0)
-        whitened = (unseen - centre) @ _whitening(seen - centre).T
+        whitened = (unseen - centre) @ _whitening(seen - centre, floor).T
         scores[blocks == fold] /= np.sqrt(1 + np.sum(whitened**2, axis=1))
     level = min(1.0, COVERAGE * (1 + 1 / len(X)))
     size = FORECAST_ALLOWANCE * np.quantile(scores, level, method="higher")
 
-    weights = size * np.vstack([_whitening(inputs), np.zeros(X.shape[1])])
+    weights = size * np.vstack([_whitening(inputs, floor), np.zeros(X.shape[1])])
     bias = np.append(np.zeros(len(weights) - 1), size)
     return [scaling.to_stage(), affine_stage(in_32_bits(weights), bias), {"kind": "length"}]
 
@@ -62,8 +65,12 @@ def fit_sharpness(scores: Floats, numbers: Indices) -> float:
     return float(_SHARPNESSES[np.argmin(losses)])
 
 
-def _whitening(centred: Floats) -> Floats:
+def variance_floor(width: int, instants: int) -> float:
+    return _CURVE_FLOOR * width if instants > 1 else _VARIANCE_FLOOR
+
+
+def _whitening(centred: Floats, floor: float) -> Floats:
     variances, directions = main_directions(centred, _MAX_DIRECTIONS)
-    padded = variances + _VARIANCE_FLOOR
+    padded = variances + floor
     mean_distance = max(float(np.sum(variances / padded)), 1.0)
     return np.asarray(directions / np.sqrt(padded * mean_distance)[:, None])

@@ -45,8 +45,10 @@ class Belief:
         It then holds a coefficient that the data say little about, and lets go of one that they
         show to be far out.
         """
-        found = (posterior.mean - self.mean) ** 2 + posterior.variances
-        ratios = np.divide(found, self.variances, out=np.ones_like(found), where=self.variances > 0)
+        found = (posterior.mean - self.mean) ** 2 + np.maximum(posterior.variances, 0)
+        ratios = np.divide(
+            found, self.variances, out=np.ones_like(found), where=self.variances > 1e-12
+        )
         stretch = np.sqrt((tails + ratios) / (tails + 1))
         return Belief(self.mean, self.covariance * stretch[:, :, None] * stretch[:, None, :])
 

@@ -90,12 +90,12 @@ class CellMap:
         sample: Indices,
         positions: Floats,
         prior: Belief,
-        roles: Roles,
+        roles: Roles | None,
     ) -> Self:
         """Rows are parts of samples. `sample` numbers them, rising; `positions` times the samples.
 
         Within a sample the gas often moves while the temperature does not, which tells the two
-        apart when the samples are few.
+        apart when the samples are few. With `roles`, variants of the prior are weighed too.
         """
         width, table = unit.shape[1], np.column_stack([unit, master - unit])
         means = sample_means(table, sample)
@@ -117,11 +117,10 @@ class CellMap:
             noise = (squares + _NOISE_ROWS * _NOISES**2) / (counts + _NOISE_ROWS)
             noise = np.maximum(noise, _NOISES**2)
 
-        gas = roles.gas
-        cells = averaged_update(
-            prior.mean[gas], roles.variants(loose), precision[gas], information[gas]
-        )
-        belief.mean[gas], belief.covariance[gas] = cells.mean, cells.covariance
+        if roles:
+            gas, variants = roles.gas, roles.variants(loose)
+            cells = averaged_update(prior.mean[gas], variants, precision[gas], information[gas])
+            belief.mean[gas], belief.covariance[gas] = cells.mean, cells.covariance
         return cls(belief, centre[:width] + centre[width:], centre[:width])
 
     @property

@@ -30,6 +30,7 @@ class GainMap:
     belief: Belief  # of the lasting log gains
     measured: Scaling
     lasting: Scaling
+    disparity: float  # the standard deviation of the log gains, among the sensors that follow
     flat: list[int]  # the channels on which the unit hardly moves
     unrelated: list[int]  # those that do not follow the master's, which includes all flat ones
 
@@ -49,8 +50,9 @@ class GainMap:
         ratio = np.sqrt(np.divide(their_size, own_size, out=np.ones_like(shared), where=moves))
         alike = np.divide(shared * ratio, their_size, out=np.zeros_like(shared), where=moves)
         judged = (their_size > 0) & (count * instants > 5)
-        unrelated = judged & (abs(alike) < _UNRELATED)
-        flat = unrelated & (own_size < _FLAT**2 * their_size)
+        flat = judged & (abs(alike) < _UNRELATED) & (own_size < _FLAT**2 * their_size)
+        # Single instants may be of the same class at other strengths, and then need not agree.
+        unrelated = judged & (abs(alike) < _UNRELATED) if instants > 1 else flat
 
         misfit = 2 * (1 - abs(alike))
         # Each unit had its own wander on the samples' day, and that does not average out.
@@ -70,6 +72,7 @@ class GainMap:
             belief,
             _line(measured, their_level, own_level, instants),
             _line(lasting, their_level, own_level, instants),
+            float(np.log(ratio[~unrelated]).std()) if not unrelated.all() else 0.0,
             np.flatnonzero(flat).tolist(),
             np.flatnonzero(unrelated).tolist(),
         )

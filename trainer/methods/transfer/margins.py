@@ -9,7 +9,7 @@ from streetnose.edge.linux.numpy_ops import Floats, from_matrix
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.methods.lowering import affine_stage, in_32_bits
 from streetnose.trainer.methods.scaling import Scaling
-from streetnose.trainer.methods.uncertainty import FORECAST_ALLOWANCE
+from streetnose.trainer.methods.uncertainty import FORECAST_ALLOWANCE, variance_floor
 
 if TYPE_CHECKING:
     from streetnose.protocol.model import Stage
@@ -36,23 +36,35 @@ class Margins:
     def to_stages(self) -> list["Stage"]:
         return [self.scaling.to_stage(), affine_stage(self.weights, self.bias), {"kind": "length"}]
 
-    def probes(self) -> Floats:
-        """Made-up rows of z with the training rows' covariance.
-
-        The first rows of weights, up to the one that is all zeros, are the training's main
-        directions, each over its spread.
-        """
-        squares = (self.weights**2).sum(axis=1)
-        count = int(np.argmax(squares == 0))
-        spreads = (
-            self.weights[:count] / squares[:count, None]
-            if count
-            else np.eye(1, len(self.scaling.gain))
-        )
-        normal = np.random.default_rng(0).normal(size=(max(_PROBES, len(spreads)), len(spreads)))
-        rows = np.linalg.qr(normal)[0] @ spreads
-        rows *= np.sqrt(np.count_nonzero(self.scaling.gain) / np.mean(np.sum(rows**2, axis=1)))
+    def probes(self, instants: int = 1) -> Floats:
+        """Made-up rows of z with the training rows' covariance."""
+        whitening, width = self._whitening(), np.count_nonzero(self.scaling.gain)
+        squares = (whitening**2).sum(axis=1)
+        variances = 1 / squares
+        if instants > 1:  # the floor under a curve's variances is too high to pass for the data's
+            floor = variance_floor(len(self.scaling.gain), instants)
+            variances *= (width + len(squares) * floor) / variances.sum()
+            variances = np.maximum(variances - floor, 0)
+        normal = np.random.default_rng(0).normal(size=(max(_PROBES, len(squares)), len(squares)))
+        rows = np.linalg.qr(normal)[0] @ (whitening * np.sqrt(variances / squares)[:, None])
+        rows *= np.sqrt(width / np.mean(np.sum(rows**2, axis=1)))
         return np.vstack([rows, -rows])
+
+    def offsets(self, features: Floats) -> Floats:
+        """How far each feature usually is from what the others imply.
+
+        It counts in standard deviations of the same in training.
+        """
+        probes = self.probes()
+        precision = np.linalg.pinv(probes.T @ probes / len(probes), hermitian=True)
+        middle = np.median(self.scaling.apply(features) @ precision, axis=0)
+        return np.asarray(abs(middle) / np.sqrt(np.diag(precision) + 1e-300))
+
+    def _whitening(self) -> Floats:
+        """The first rows of weights, up to the one that is all zeros, are the training's main
+        directions, each over its spread. A perfect fit has none."""
+        count = int(np.argmax(~self.weights.any(axis=1)))
+        return self.weights[:count] if count else np.eye(1, len(self.scaling.gain))
 
     def widened(
         self, error: float, slopes: Floats | None = None, centre: Floats | float = 0.0
@@ -71,11 +83,12 @@ class Margins:
         lost = np.sum((before @ self.weights.T) ** 2) - np.sum((after @ self.weights.T) ** 2)
         return self.widened(np.sqrt(max(lost, 0)) / _TO_MARGIN)
 
-    def largest(self, before: float) -> float:
+    def largest(self, before: float, instants: int) -> float:
         """The largest uncertainty within the training range, from what it was before widening."""
         return float(
             np.hypot(
-                before, np.linalg.norm(self.probes() @ self.weights.T + self.bias, axis=1).max()
+                before,
+                np.linalg.norm(self.probes(instants) @ self.weights.T + self.bias, axis=1).max(),
             )
         )
 

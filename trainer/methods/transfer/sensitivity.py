@@ -49,6 +49,11 @@ class Sensitivity:
         return self._follows and abs(self.gain) > _CLOSE * self.size and not usual
 
     @property
+    def is_not_one(self) -> bool:
+        """It follows, and with a gain that is clearly not the master's."""
+        return self._follows and abs(self.gain - 1) > max(3 * self.error, _DEAF)
+
+    @property
     def is_silent(self) -> bool:
         return self.is_deaf and self.size < _QUIET
 
