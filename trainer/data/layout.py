@@ -87,8 +87,9 @@ def _first_rows(
     if not "".join(lines).strip():
         raise StreetnoseError("it is empty")
 
+    found = [mark for mark in separators if any(mark in line for line in lines)]
     try:
-        separator = max(separators, key=lambda mark: merit(csv.reader(lines, delimiter=mark)))
+        separator = max(found or separators, key=lambda mark: merit(csv.reader(lines, delimiter=mark)))
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         return separator, [
             ([cell.strip() for cell in row], sum(map(len, sample[: reader.line_num])))

@@ -12,7 +12,7 @@ from streetnose.trainer.data.stream import unix_seconds
 _MAX_SHIFT_SECONDS = 14 * 3600
 _MIN_CHANGES, _MAX_INTERVALS = 8, 2_000
 _IN_STEP, _MUCH_BETTER = 0.9, 0.3  # a correlation, and a share of what it lacks of 1
-_BLOCK_SECONDS, _MIN_BLOCKS, _MAX_BLOCKS = 300, 30, 600
+_BLOCK_SECONDS, _MIN_BLOCKS, _MAX_BLOCKS = 300, 30, 288
 _LAGS = 120.0 * np.array([0, *range(-25, -1), *range(2, 26)])
 _CLEAR_SCORE, _CLEAR_GAIN = 0.2, 1.3
 
