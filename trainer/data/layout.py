@@ -89,7 +89,9 @@ def _first_rows(
 
     found = [mark for mark in separators if any(mark in line for line in lines)]
     try:
-        separator = max(found or separators, key=lambda mark: merit(csv.reader(lines, delimiter=mark)))
+        separator = max(
+            found or separators, key=lambda mark: merit(csv.reader(lines, delimiter=mark))
+        )
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         return separator, [
             ([cell.strip() for cell in row], sum(map(len, sample[: reader.line_num])))
