@@ -35,3 +35,6 @@ bench: install
 	$(BIN)/python benchmarks/transfer_sniffs.py
 	$(BIN)/python benchmarks/transfer_speed.py
 	$(BIN)/python benchmarks/transfer_paper.py docs/figures
+	$(BIN)/python benchmarks/odours.py
+	$(BIN)/python benchmarks/odours_paper.py docs/figures
+	$(BIN)/python benchmarks/odours_speed.py

@@ -3,13 +3,15 @@
 import os
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from peers import read
 
 from streetnose.trainer import Sniffs
+from streetnose.trainer.data.sniff_sets import read_sniffs
 from streetnose.trainer.simulate import simulate_colocation
 
 _ELECTRODES = ["no2-A", "no2-W", "o3-A", "o3-W", "co-A", "co-W"]
@@ -89,6 +91,23 @@ def twin() -> Sniffs:
     labels = pd.read_csv(folder / "index.csv", index_col="file")
     tables = [pd.read_csv(folder / file, index_col="seconds") for file in labels.index]
     return Sniffs.from_arrays(tables, labels, tables[0].columns, period=25)
+
+
+def odours(name: str, label: str, channels: slice) -> Sniffs:
+    """A set with all curves stretched to the usual length, and its classes as `odour`."""
+    sniffs = read_sniffs(data_folder() / name, bool)
+    names, (instants, _) = sniffs.channels[channels], sniffs.usual_shape()
+    curves = sniffs.rows(names, instants, 0).reshape(len(sniffs), len(names), instants)
+    return Sniffs.from_arrays(
+        curves.swapaxes(1, 2), sniffs.labels.assign(odour=sniffs.label(label)), names
+    )
+
+
+def with_noise(sniffs: Sniffs, seed: int) -> Sniffs:
+    """Gaussian, 3 standard deviations of each variable."""
+    curves = np.array(sniffs.curves)
+    noise = 3 * curves.std(axis=0) * np.random.default_rng(seed).normal(size=curves.shape)
+    return replace(sniffs, curves=list(curves + noise))
 
 
 def uci_drift() -> dict[int, pd.DataFrame]:

@@ -13,8 +13,8 @@ from streetnose.edge.linux.onnx_engine import (
     BLANK_DIGEST,
     INPUTS,
     METADATA_KEY,
-    OUTPUTS,
     OnnxEngine,
+    output_names,
 )
 from streetnose.export.onnx_ops import OnnxOps, Tensor, doubles
 from streetnose.export.output import write_atomically
@@ -33,17 +33,19 @@ def to_onnx(model: Model) -> ModelProto:
     outputs, next_state = engine.step(
         channels, ops.reshape(elapsed, [-1, 1]), ops.reshape(state, [1, -1])
     )
-    results = (ops.take(outputs, [0]), ops.take(outputs, [1]), next_state)
-    for name, result in zip(OUTPUTS, results, strict=True):
+    names = output_names(model)
+    results = [*(ops.take(outputs, [column]) for column in range(len(names) - 1)), next_state]
+    for name, result in zip(names, results, strict=True):
         ops.reshape(result, [-1], name)
 
-    output_shapes: list[list[int | str]] = [["rows"], ["rows"], [engine.state_size]]
-    input_shapes: list[list[int | str]] = [["rows", model.width], *output_shapes[1:]]
+    output_shapes: list[list[int | str]] = [["rows"] for _ in names[1:]]
+    output_shapes.append([engine.state_size])
+    input_shapes: list[list[int | str]] = [["rows", model.width], *output_shapes[-2:]]
     graph = helper.make_graph(
         [helper.make_node(kind, ins, outs, **more) for kind, ins, outs, more in ops.nodes],
         model.value_name,
         list(map(doubles, INPUTS, input_shapes)),
-        list(map(doubles, OUTPUTS, output_shapes)),
+        list(map(doubles, names, output_shapes)),
         [numpy_helper.from_array(values, name) for name, values in ops.constants.items()],
     )
     exported = helper.make_model(

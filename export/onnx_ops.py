@@ -90,14 +90,12 @@ class OnnxOps:
         return Tensor(self, name)
 
     def product_with(self, matrix: Matrix) -> Callable[[Tensor], Tensor]:
-        transposed = self.store(from_matrix(matrix).T)
+        transposed = self._transposed(matrix)
         return lambda block: self.emit("MatMul", block, transposed)
 
     def kernel_with(self, matrix: Matrix, gamma: float) -> Callable[[Tensor], Tensor]:
         vectors = from_matrix(matrix)
-        # Vectors kept in 32 bits stay so in the file; the runtime widens them when it loads.
-        stored = self.store(vectors.T, matrix.values.typecode)
-        crossed = self.emit("Cast", stored, to=TensorProto.DOUBLE) * (2 * gamma)
+        crossed = self._transposed(matrix) * (2 * gamma)
         own = np.full((matrix.columns, 1), -gamma)
         theirs = -gamma * (vectors**2).sum(axis=1)
         return lambda block: self.exp(
@@ -121,6 +119,11 @@ class OnnxOps:
 
     def where(self, condition: Tensor, if_true: Any, if_false: Any) -> Tensor:
         return self.emit("Where", condition, if_true, if_false)
+
+    def _transposed(self, matrix: Matrix) -> Tensor:
+        # Narrow numbers stay so in the file; the runtime widens them when it loads.
+        stored = self.store(from_matrix(matrix).T, matrix.values.typecode)
+        return self.emit("Cast", stored, to=TensorProto.DOUBLE)
 
     def _integers(self, values: Sequence[int]) -> Tensor:
         return self.store(values, np.int64)

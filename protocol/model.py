@@ -13,7 +13,7 @@ MAX_WIDTH = 200_000
 
 
 class Matrix:
-    """Floats, row after row, in an array of type "f" or "d"."""
+    """Numbers, row after row, in an array of type "f" or "d", or "b" for small whole ones."""
 
     def __init__(self, rows: int, columns: int, values: "array[float]") -> None:
         if rows < 1 or columns < 1 or len(values) != rows * columns:

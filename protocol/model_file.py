@@ -20,7 +20,7 @@ MAX_HEADER_BYTES = 1024 * 1024
 
 _PREAMBLE_BYTES = struct.calcsize(PREAMBLE)
 _DIGEST_BYTES = 32
-_ITEM_BYTES = {"f": 4, "d": 8}
+_ITEM_BYTES = {"b": 1, "f": 4, "d": 8}
 
 # What a header of the wrong shape raises. JSON nested too deeply is a RuntimeError.
 MALFORMED = (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError)

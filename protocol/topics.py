@@ -1,4 +1,4 @@
-"""Where a node publishes."""
+"""Where a node publishes and listens."""
 
 from streetnose.protocol.errors import StreetnoseError
 
@@ -21,6 +21,7 @@ class Topics:
         self.state = root + "state"
         self.readings = root + "readings"
         self.health = root + "health"
+        self.sniff = root + "in/sniff"
 
 
 def _check_level(level: str, what: str) -> None:

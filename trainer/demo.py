@@ -1,29 +1,23 @@
 """The whole job on simulated data, with no hardware, network or installed broker."""
 
-import json
-import queue
-import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from paho.mqtt.client import Client
-from paho.mqtt.enums import CallbackAPIVersion
-
-from streetnose.edge.linux.config import Broker, read_config
-from streetnose.edge.linux.node import run_node
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer import evaluate, inspect, save_model, save_onnx, train, transfer
-from streetnose.trainer.data.write import save_csv
+from streetnose.trainer.data.write import save_csv, save_sniffs
 from streetnose.trainer.report.text import evaluation_text, training_text
-from streetnose.trainer.simulate import simulate_colocation
-from streetnose.trainer.simulate.broker import HOST, embedded_broker
+from streetnose.trainer.simulate import simulate_colocation, simulate_odours
+from streetnose.trainer.simulate.watch import watch_node
+
+Say = Callable[[str], None]
 
 _SPLIT = "2024-05-11"
 _SECOND_BOX_FROM = "2024-05-10"
 _READINGS = 8 * 60 + 1  # a minute each, from midnight to the morning rush
 _ELECTRODES = ("no2_we_mv", "no2_aux_mv", "ox_we_mv", "ox_aux_mv")
+_VAPOURS, _SENSORS = 4, 8
 
 _NODE_TOML = f"""\
 node = "demo"
@@ -46,15 +40,48 @@ humidity = {{ chip = "sht4x", input = "humidity" }}
     for pin, name in enumerate(_ELECTRODES)
 )
 
+_NOSE_TOML = """\
+node = "nose"
+model = "odour.snm"
 
-def run_demo(folder: Path, say: Callable[[str], None] = print) -> None:
-    """Leave the data, the models and a node.toml in a folder that is new or empty."""
+[mqtt]
+broker = "mqtt://127.0.0.1:1883"
+
+# Take this table out to use real chips and pins.
+[emulate]
+sniffs = "new-odours"
+speed = 100
+
+[sniff]
+every = "5m"
+sample_every = "1s"
+pins = { pump = { pin = "D17" }, valve = { pin = "D27" } }
+phases = [
+    { name = "stabilise", duration = "30s", on = ["pump"] },
+    { name = "expose", duration = "60s", on = ["pump", "valve"] },
+    { name = "purge", duration = "110s", on = ["pump"] },
+]
+
+[channels]
+""" + "".join(
+    f's{n + 1} = {{ chip = "ads1115", address = {0x48 + n // 4:#x}, input = {n % 4} }}\n'
+    for n in range(_SENSORS)
+)
+
+
+def run_demo(folder: Path, say: Say = print) -> None:
+    """Leave the data, the models and the nodes' configurations in a folder that is new or empty."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if any(folder.iterdir()):
             raise StreetnoseError(f"{folder} is not empty; name a new folder")
     except OSError as error:
         raise StreetnoseError(f"cannot make the folder {folder}: {error.strerror}") from None
+    _street(folder, say)
+    _odours(folder, say)
+
+
+def _street(folder: Path, say: Say) -> None:
     log, reference = folder / "log.csv", folder / "reference.csv"
 
     say("1. Simulate 14 days of a sensor box beside a reference station. All data are simulated.")
@@ -74,7 +101,7 @@ def run_demo(folder: Path, say: Callable[[str], None] = print) -> None:
     carried = transfer(model, neighbour, log, until=_SPLIT).model
     for label, own in (("the first box's model", model), ("the carried model", carried)):
         missed = evaluate(own, neighbour, reference, since=_SPLIT)["rmse"]
-        say(f"  RMSE on its last 4 days with {label:<21}  {missed:5.2f} ppb")
+        say(f"  RMSE on its last 4 days with {label:<21}  {missed:6.2f} ppb")
 
     say("\n5. Export.\n")
     for name, save in (("no2.snm", save_model), ("no2.onnx", save_onnx)):
@@ -85,42 +112,36 @@ def run_demo(folder: Path, say: Callable[[str], None] = print) -> None:
     say("   It replays 8 hours at full speed; every 60th reading is shown.\n")
     (folder / "node.toml").write_text(_NODE_TOML)
 
-    def show(payload: bytes) -> None:
-        reading = json.loads(payload)
-        truth = station["no2_ppb"][reading["time"]]
+    def show(reading: dict[str, Any]) -> None:
+        if reading["seq"] % 60 == 1:
+            truth = station["no2_ppb"][reading["time"]]
+            say(
+                f"  {reading['time']}  NO2 {reading['no2_ppb']:5.1f} ± "
+                f"{reading['no2_uncertainty']:.1f} ppb  {reading['no2_quality']:<10}  "
+                f"(reference {truth:.1f})"
+            )
+
+    watch_node(folder / "node.toml", _READINGS, show)
+
+
+def _odours(folder: Path, say: Say) -> None:
+    say(f"\n7. Learn {_VAPOURS} vapours from sniffs by {_SENSORS} sensors.\n")
+    sniffs = simulate_odours(16 * (_VAPOURS + 1), _VAPOURS + 1, _SENSORS, period=1.0)
+    old, new = sniffs[: -_VAPOURS - 1], sniffs[-_VAPOURS - 1 :]
+    old = old[old.labels["odour"] != new.labels["odour"].iloc[-1]]
+    save_sniffs(new, folder / "new-odours")
+    model = train(save_sniffs(old, folder / "odours"), "odour").model
+    save_model(model, folder / "odour.snm")
+    say(training_text(inspect(model)))
+
+    say("\n8. Run a node's sniff cycle on new samples. The last vapour was never in training.\n")
+    (folder / "nose.toml").write_text(_NOSE_TOML)
+
+    def show(reading: dict[str, Any]) -> None:
         say(
-            f"  {reading['time']}  NO2 {reading['no2_ppb']:5.1f} ± {reading['no2_uncertainty']:.1f}"
-            f" ppb  {reading['no2_quality']:<10}  (reference {truth:.1f})"
+            f"  {new.labels['odour'].iloc[reading['seq'] - 1]:<12} is taken for "
+            f"{reading['odour']:<12} confidence {reading['odour_confidence']:4.0%}  "
+            f"{reading['odour_quality']}"
         )
 
-    _watch_node(folder / "node.toml", show)
-
-
-def _watch_node(path: Path, show: Callable[[bytes], None]) -> None:
-    config, stop = read_config(path), threading.Event()
-    arrivals: queue.Queue[bytes] = queue.Queue()
-    subscriber = Client(CallbackAPIVersion.VERSION2)
-    subscriber.on_subscribe = lambda *_: arrivals.put(b"")
-    subscriber.message_callback_add(
-        config.topics.readings, lambda _c, _d, m: arrivals.put(bytes(m.payload))
-    )
-    with embedded_broker() as port, ThreadPoolExecutor(1) as background:
-        subscriber.connect(HOST, port)
-        subscriber.subscribe(config.topics.readings, qos=1)
-        subscriber.loop_start()
-        try:
-            arrivals.get(timeout=10)
-            emulation = config.emulation and replace(config.emulation, speed=1e6)
-            hurried = replace(config, broker=Broker(HOST, port, tls=False), emulation=emulation)
-            node = background.submit(run_node, hurried, stop, _READINGS)
-            for count in range(_READINGS):
-                payload = arrivals.get(timeout=10)
-                if count % 60 == 0:
-                    show(payload)
-        except queue.Empty:
-            raise StreetnoseError("the demo's broker delivered no reading") from None
-        finally:
-            stop.set()
-            subscriber.disconnect()
-            subscriber.loop_stop()
-        node.result()
+    watch_node(folder / "nose.toml", len(new), show)

@@ -15,7 +15,7 @@ from streetnose.trainer.choices import refuse_options
 from streetnose.trainer.data.align import Grid, Window, check_overlap, iso, pair
 from streetnose.trainer.data.colocation import Colocation
 from streetnose.trainer.data.sniff_sets import Data
-from streetnose.trainer.data.sniffs import Sniffs, class_numbers
+from streetnose.trainer.data.sniffs import Sniffs, as_words
 from streetnose.trainer.data.stream import Source
 from streetnose.trainer.data.times import TimeOptions
 from streetnose.trainer.models import ModelSource, as_model
@@ -92,12 +92,8 @@ def _evaluate_sniffs(model: Model, sniffs: Sniffs, target: str | None) -> dict[s
         raise StreetnoseError(f"no sniff in {sniffs.name} has both a label and all channels")
     truth, predictions = truth[scored], predictions[scored]
     if model.classes:
-        scores = {
-            "accuracy": float(
-                np.mean(class_numbers(predictions.iloc[:, 0], model.classes) == truth)
-            ),
-            "mean_uncertainty": float(predictions["uncertainty"].mean()),
-        }
+        labels = sniffs.label(target or model.header["target"]["column"])[scored]
+        scores = _recognition(model.classes, as_words(labels), truth, predictions)
     return {
         "model": model.id,
         "target": model.slot,
@@ -106,6 +102,29 @@ def _evaluate_sniffs(model: Model, sniffs: Sniffs, target: str | None) -> dict[s
         "sniffs_left_out": int((~scored).sum()),
         **(scores if model.classes else _closeness(predictions, truth)),
         "share_ok": float((predictions["quality"] == "ok").mean()),
+    }
+
+
+def _recognition(
+    classes: list[str], labels: pd.Series, truth: Floats, predictions: pd.DataFrame
+) -> dict[str, Any]:
+    """An `unknown` sniff counts by its nearest label. A class that the model lacks is all wrong."""
+    found, unknown = predictions.iloc[:, 0], predictions["quality"].str.contains("unknown")
+    actual = np.where(truth < 0, labels.to_numpy(str), np.take(classes, truth.astype(int)))
+    rows = sorted(set(actual.tolist()), key=lambda name: (name not in classes, name))
+    own = {name: actual == name for name in rows}
+    return {
+        "accuracy": float(np.mean(found.to_numpy() == actual)),
+        "mean_confidence": float(predictions["confidence"].mean()),
+        "share_unknown": float(unknown.mean()),
+        "confusion": {
+            name: {
+                c: int(n)
+                for c, n in found[own[name]].value_counts().reindex(classes, fill_value=0).items()
+            }
+            for name in rows
+        },
+        "unknown": {name: int(unknown[own[name]].sum()) for name in rows},
     }
 
 

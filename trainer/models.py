@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from streetnose.edge.core import plain_ops
 from streetnose.edge.core.predictor import Predictor
+from streetnose.edge.linux.models import ops_for
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model import Model
 from streetnose.protocol.model_file import read_model
@@ -16,7 +16,7 @@ def load_model(path: str | Path) -> Model:
     """Read a weight file, and run its check vectors."""
     model = read_model(str(path))
     try:
-        Predictor(model, plain_ops)
+        Predictor(model, ops_for(model))
     except StreetnoseError as error:
         raise StreetnoseError(f"{path}: {error}") from None
     return model

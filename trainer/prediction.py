@@ -61,13 +61,13 @@ def sniff_rows(model: Model, sniffs: Sniffs) -> Floats:
 def _table(model: Model, outputs: Floats, index: pd.Index) -> pd.DataFrame:
     qualities = pd.Index([describe_quality(flags) for flags in range(2 ** len(REASONS))])
     values = pd.Series(outputs[:, 0])
-    return pd.DataFrame(
+    table = pd.DataFrame(
         {
-            model.value_name: (
-                values.map(dict(enumerate(model.classes))) if model.classes else values
-            ).array,
+            model.value_name: values.map(dict(enumerate(model.classes)))
+            if model.classes
+            else values,
             "uncertainty": outputs[:, 1],
             "quality": qualities[outputs[:, 2].astype(int)].array,
-        },
-        index,
-    )
+        }
+    ).set_axis(index)
+    return table.assign(confidence=1 - outputs[:, 1]) if model.classes else table

@@ -64,6 +64,6 @@ def sealed(model: Model, rows: Floats) -> Model:
         raise StreetnoseError("the model gives no value even for the samples it was fitted on")
     model.header["checks"] = [
         check | {"prediction": value, "uncertainty": margin}
-        for check, (value, margin) in zip(checks, outputs, strict=True)
+        for check, (value, margin) in zip(checks, outputs[:, :2], strict=True)
     ]
     return decode_model(encode_model(model))

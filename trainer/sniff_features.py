@@ -9,6 +9,7 @@ import numpy as np
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.choices import check_choice
+from streetnose.trainer.methods.folds import at_most
 
 if TYPE_CHECKING:
     from streetnose.protocol.model import Stage
@@ -20,6 +21,9 @@ BASELINES = ("ratio", "difference", "none")
 
 _POOLED_INSTANTS = range(12, 21)
 _MAX_FAULTY = 0.05  # the share of sniffs that are dropped for a channel's sake
+_LAST_NUMBERS = (2**15 - 1, 2**16 - 1, 2**31 - 1, 2**32 - 1)
+_LEAP = 1e5
+_MAX_SNIFFS = 200
 _ONSET = 0.05  # of the full response
 
 
@@ -30,30 +34,57 @@ def pool_window(instants: int) -> int:
     return instants // min(_POOLED_INSTANTS, key=lambda count: (instants % count, -count))
 
 
-def usable_channels(curves: Floats, names: Sequence[str]) -> list[int]:
-    """`curves` has shape (n_sniffs, n_channels, n_instants), with NaN for a missing curve."""
-    curves = curves[~np.isnan(curves).all(axis=(1, 2))]
-    kept = []
+def pool_stages(window: int) -> list["Stage"]:
+    return [{"kind": "pool", "window": window}] if window > 1 else []
+
+
+def usable_channels(curves: Floats, names: Sequence[str], classes: bool, named: bool) -> list[int]:
+    """`curves` has shape (n_sniffs, n_channels, n_instants), with NaN for a missing curve.
+
+    A fault that only some sniffs have can give their class away, so with `classes` one such sniff
+    rules a channel out. A channel that the user `named` may be constant.
+    """
+    missing, still = np.isnan(curves[:, :, 0]), np.ptp(curves, axis=2) == 0
+    is_table = curves.shape[2] == 1
+    # A sniff that is spoilt throughout is no fault of any one channel.
+    whole = ~(missing | (still & (not is_table))).all(axis=1)
+    curves, missing, still = curves[whole], missing[whole], still[whole]
+    count, kept = len(curves), []
+    allowed = 0 if classes and not is_table else _MAX_FAULTY * count
     for number, name in enumerate(names):
-        own = curves[:, number]
-        missing = np.isnan(own[:, 0])
-        if not len(own) or missing.mean() > _MAX_FAULTY:
-            reason = f"it is missing in {missing.sum()} of the {len(own)} sniffs"
-        elif np.ptp(own[~missing]) == 0:
+        own = curves[~missing[:, number], number]
+        if not len(own) or count - len(own) > allowed:
+            reason = f"it is missing in {count - len(own)} of the {count} sniffs"
+        elif overflows := _count_overflows(own):
+            reason = f"it overflows in {overflows} of the {count} sniffs"
+        elif named:
+            reason = ""
+        elif np.ptp(own) == 0:
             reason = "it never changes"
-        elif own.shape[1] == 1 and len(own) > 5 and np.ptp(np.diff(own[:, 0])) == 0:
+        elif classes and not is_table and still[:, number].any():
+            reason = f"it is constant in {still[:, number].sum()} of the {count} sniffs"
+        elif is_table and len(own) > 5 and np.ptp(np.diff(own[:, 0])) == 0:
             reason = "it only counts the rows"
         else:
+            reason = ""
+        if reason:
+            log.warning("%r is not taken as a channel: %s", name, reason)
+        else:
             kept.append(number)
-            continue
-        log.warning("%r is not taken as a channel: %s", name, reason)
     return kept
+
+
+def _count_overflows(curves: Floats) -> int:
+    """Those that reach the end of a 16 or 32-bit number, or leap far beyond all usual values."""
+    peaks = abs(curves).max(axis=1)
+    leaps = (peaks > _LEAP * np.median(peaks)) & (np.median(peaks) > 0)
+    return int((np.isin(peaks, _LAST_NUMBERS) | leaps).sum())
 
 
 def baseline_stages(curves: Floats, wanted: str | None) -> dict[str, list["Stage"]]:
     """The stages for each way of using the baseline that the curves allow, or the wanted one."""
     instants = curves.shape[2]
-    stage = {"kind": "baseline", "instants": instants, "count": _baseline_instants(curves)}
+    stage = {"kind": "baseline", "instants": instants, "count": response_span(curves)[0]}
     ways: dict[str, list[Stage]] = {}
     if instants > 1:
         if curves.min() > 0:
@@ -68,11 +99,15 @@ def baseline_stages(curves: Floats, wanted: str | None) -> dict[str, list["Stage
     return {wanted: ways[wanted]}
 
 
-def _baseline_instants(curves: Floats) -> int:
-    """Those before the mean curves begin to move, each sensor counting by its signal to noise."""
+def response_span(curves: Floats) -> tuple[int, int]:
+    """The instants before the mean curves begin to move, and those up to their peak.
+
+    Each sensor counts by its signal to noise.
+    """
+    curves = curves[at_most(len(curves), _MAX_SNIFFS)]
     mean = curves.mean(axis=0)
     moved = mean - mean[:, :1]
     roughness = np.median(abs(np.diff(curves, axis=2, prepend=curves[:, :, :1])), axis=(0, 2))
     scale = roughness + 0.05 * abs(moved).max(axis=1) + 1e-300
     distance = np.linalg.norm(moved / scale[:, None], axis=0)
-    return max(1, int(np.argmax(distance > _ONSET * distance.max())))
+    return max(1, int(np.argmax(distance > _ONSET * distance.max()))), int(distance.argmax()) + 1

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from streetnose.protocol.durations import parse_duration
-from streetnose.trainer import sniff_training, stream_training
 from streetnose.trainer.choices import check_choice, refuse_options
 from streetnose.trainer.data import names
 from streetnose.trainer.data.align import Window
@@ -33,23 +32,31 @@ def train(
     group: str | None = None,
     baseline: str | None = None,
     classes: bool = False,
+    window: int | None = None,
+    shift: int | None = None,
+    count: int | None = None,
+    dimension: int | None = None,
 ) -> Training:
     """What `streetnose train` does. `data` and `reference` are paths or DataFrames."""
     unit = slug("".join(names.words(target_unit))) if target_unit else None
+    sizes = {"window": window, "shift": shift, "count": count, "dimension": dimension}
     if reference is None and holds_sniffs(several(data)[0]):
         for_logs = {"from": since, "until": until, "interval": interval}
         refuse_options(for_logs | {"temperature": temperature, "humidity": humidity}, "sniffs")
-        method = check_choice("method", method or "kernel", sniff_training.METHODS)
-        return sniff_training.train_on_sniffs(
-            data, target, unit, channels, method, group, baseline, classes
+        from streetnose.trainer.sniff_training import SniffOptions, train_on_sniffs
+
+        return train_on_sniffs(
+            data, target, unit, SniffOptions(channels, method, group, baseline, classes, sizes)
         )
 
-    refuse_options({"group": group, "baseline": baseline, "classes": classes}, "a log")
+    from streetnose.trainer import stream_training
+
+    refuse_options({"group": group, "baseline": baseline, "classes": classes, **sizes}, "a log")
     method = check_choice("method", method or "blend", stream_training.METHODS)
     options = TimeOptions(timezone, date_order)
-    window = Window.between(since, until, options)
+    span = Window.between(since, until, options)
     seconds = parse_duration(interval) if interval else None
     site = Colocation.read(data, reference, options)
     return stream_training.train_on_stream(
-        site, target, unit, channels, (temperature, humidity), method, window, seconds
+        site, target, unit, channels, (temperature, humidity), method, span, seconds
     )

@@ -1,10 +1,15 @@
 """The stages for sniffs. A row is each channel's whole curve, one channel after another."""
 
-from streetnose.edge.core.stages import NAN, Stage
+from array import array
+
+from streetnose.edge.core.stages import NAN, Stage, check_columns, check_shape
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from streetnose.edge.interfaces import Block, Ops
+    from streetnose.protocol.model import Matrix
+
+_MAX_WINDOW_CELLS = 2_000_000
 
 
 def _check_divides(part: int, whole: int) -> int:
@@ -51,3 +56,38 @@ class Pool(Stage):
         ops = self.ops
         totals = ops.reflow(ops.row_sums(ops.reflow(block, self._window)), self.width)
         return ops.each(lambda total: total / self._window, totals)
+
+
+class Project(Stage):
+    """Each curve's dot product with each row of weights."""
+
+    def __init__(self, ops: "Ops", width: int, weights: "Matrix") -> None:
+        self._instants = _check_divides(weights.columns, width)
+        super().__init__(ops, width // weights.columns * weights.rows)
+        self._product = ops.product_with(weights)
+
+    def apply(self, block: "Block") -> "Block":
+        return self.ops.reflow(self._product(self.ops.reflow(block, self._instants)), self.width)
+
+
+class Windows(Stage):
+    """Sums of the windows of `length` columns that begin at `starts`, one for each row of weights.
+
+    The result has the first value of every sum, then the second, and so on.
+    """
+
+    def __init__(
+        self, ops: "Ops", width: int, starts: list[int], length: int, weights: "Matrix"
+    ) -> None:
+        check_shape(weights, weights.rows, len(check_columns(starts, width - length + 1)))
+        if not 0 < length * max(len(starts), weights.rows) <= _MAX_WINDOW_CELLS:
+            raise ValueError(f"windows may hold 1 to {_MAX_WINDOW_CELLS} values")
+        super().__init__(ops, length * weights.rows)
+        self._columns = array("i", (start + step for step in range(length) for start in starts))
+        self._count = len(starts)
+        self._product = ops.product_with(weights)
+
+    def apply(self, block: "Block") -> "Block":
+        ops = self.ops
+        across = ops.reflow(ops.take(block, self._columns), self._count)
+        return ops.reflow(self._product(across), self.width)

@@ -1,6 +1,7 @@
 """Run a model's stages on any back end. A node passes one row, the host passes thousands."""
 
-from streetnose.edge.core.curves import Baseline, Pool
+from streetnose.edge.core.classes import Above, Nearest, Remoteness, Vote
+from streetnose.edge.core.curves import Baseline, Pool, Project, Windows
 from streetnose.edge.core.memory import Memory
 from streetnose.edge.core.stages import (
     Affine,
@@ -11,7 +12,6 @@ from streetnose.edge.core.stages import (
     Standardize,
     Take,
     Vapour,
-    Vote,
 )
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model import CHAINS
@@ -31,12 +31,17 @@ STAGES: "dict[str, Callable[..., built.Stage]]" = {
     "memory": Memory,
     "baseline": Baseline,
     "pool": Pool,
+    "project": Project,
+    "windows": Windows,
     "standardize": Standardize,
     "compress": Compress,
     "affine": Affine,
     "rbf": Rbf,
     "length": Length,
     "take": Take,
+    "nearest": Nearest,
+    "remoteness": Remoteness,
+    "above": Above,
     "vote": Vote,
 }
 
@@ -70,15 +75,17 @@ class Chain:
 
 
 class Engine:
-    """From raw channels to two columns, the prediction and its uncertainty."""
+    """From raw channels to two columns, the prediction and its uncertainty.
+
+    A classifier has a third, its novelty: above 1, the row is unlike any in training.
+    """
 
     def __init__(self, model: "Model", ops: "Ops") -> None:
         self._ops = ops
         self._features = Chain(ops, model.chains["features"], model.width)
-        # A classifier's vote gives both columns, so it has no second head.
-        heads = [model.chains[name] for name in CHAINS[1 : 2 if model.classes else 3]]
-        self._heads = [Chain(ops, stages, self._features.width) for stages in heads]
-        if any(head.width * len(heads) != 2 or head.state_size for head in self._heads):
+        self._heads = [Chain(ops, model.chains[name], self._features.width) for name in CHAINS[1:]]
+        shapes = [(head.width, head.state_size) for head in self._heads]
+        if shapes != [(2 if model.classes else 1, 0), (1, 0)]:
             raise StreetnoseError("the model is malformed: it does not end in one number a row")
         self.state_size = self._features.state_size
 

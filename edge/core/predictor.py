@@ -1,7 +1,7 @@
 """Predictions with their quality, from a model that has passed its own check vectors."""
 
 from streetnose.edge.core.engine import Engine
-from streetnose.edge.core.quality import MISSING, SensorWatch, TrainingRange
+from streetnose.edge.core.quality import MISSING, UNKNOWN, SensorWatch, TrainingRange
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model_file import MALFORMED
 
@@ -48,13 +48,21 @@ class Predictor:
         watched = ops.constant([0.0])
         if not self.model.instants:  # sniffs stand alone, so none is warming up or stuck
             watched, self._watch_state = self._watch.step(block, elapsed, self._watch_state)
+        outside = self._range.apply(block, ops.take(outputs, [1]))
+        if self.model.classes:
+            novelty = ops.take(outputs, [2])
+            outside = ops.each(lambda n, flag: ops.where(n > 1.0, UNKNOWN, flag), novelty, outside)
         flags = ops.each(
             lambda value, one, other: ops.where(ops.is_nan(value), MISSING, 0.0) + one + other,
             ops.take(outputs, [0]),
             watched,
-            self._range.apply(block, ops.take(outputs, [1])),
+            outside,
         )
-        return ops.join([outputs, flags])
+        return ops.join([ops.take(outputs, [0, 1]), flags])
+
+    def run_row(self, row: list[float], elapsed: float) -> list[float]:
+        outputs = self.run(self._ops.constant(row), self._ops.constant([elapsed]))
+        return [float(number) for number in outputs[0]]
 
     def _passes_checks(self) -> bool:
         ops, header = self._ops, self.model.header

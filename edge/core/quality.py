@@ -5,8 +5,8 @@ if TYPE_CHECKING:
     from streetnose.edge.interfaces import Block, Ops
     from streetnose.protocol.model import Model
 
-REASONS = ("missing", "warming_up", "stuck", "out_of_range", "saturated")
-MISSING, WARMING_UP, STUCK, OUT_OF_RANGE, SATURATED = 1, 2, 4, 8, 16
+REASONS = ("missing", "warming_up", "stuck", "out_of_range", "saturated", "unknown")
+MISSING, WARMING_UP, STUCK, OUT_OF_RANGE, SATURATED, UNKNOWN = 1, 2, 4, 8, 16, 32
 
 WARM_UP_SECONDS = 4 * 3600  # what an electrochemical cell takes to settle
 RESTART_GAP_SECONDS = 6 * 3600

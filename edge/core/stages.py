@@ -167,20 +167,3 @@ class Take(Stage):
 
     def apply(self, block: "Block") -> "Block":
         return self.ops.take(block, self._columns)
-
-
-class Vote(Stage):
-    """From each class's score to two columns: the best class's number, and the chance that it is
-    wrong, where a class's probability goes as exp(sharpness * score)."""
-
-    def __init__(self, ops: "Ops", width: int, sharpness: float) -> None:
-        super().__init__(ops, 2)
-        self._numbers = ops.constant([float(number) for number in range(width)])
-        self._sharpness = abs(float(sharpness))
-
-    def apply(self, block: "Block") -> "Block":
-        ops = self.ops
-        behind = ops.each(lambda x, best: x - best, block, ops.row_maxima(block))
-        leaders = ops.each(lambda x, n: ops.where(x < 0.0, 0.0, n), behind, self._numbers)
-        odds = ops.row_sums(ops.each(lambda x: ops.exp(self._sharpness * x), behind))
-        return ops.join([ops.row_maxima(leaders), ops.each(lambda total: 1.0 - 1.0 / total, odds)])

@@ -3,6 +3,7 @@
 import math
 import threading
 import time
+from collections.abc import Callable
 from functools import partial
 
 from streetnose.edge.emulated.ads1115 import EmulatedAds1115
@@ -44,30 +45,33 @@ class ReplayClock:
         return True
 
 
-class Rig:
-    """Each input gets what its channel's scale and offset turn back into the log's value."""
+def replay_log(
+    emulation: Emulation, channels: list[Channel], stop: threading.Event
+) -> tuple[EmulatedBus, ReplayClock, float]:
+    """The bus, the clock, and the seconds between the log's rows."""
+    recording = Recording(emulation.log, [c.name for c in channels], emulation.start)
+    clock = ReplayClock(recording, emulation.speed, stop)
+    return wired_bus(channels, lambda: clock.values), clock, recording.row_seconds
 
-    def __init__(
-        self, emulation: Emulation, channels: list[Channel], stop: threading.Event
-    ) -> None:
-        recording = Recording(emulation.log, [c.name for c in channels], emulation.start)
-        self.row_seconds = recording.row_seconds
-        self.clock = ReplayClock(recording, emulation.speed, stop)
-        chips: dict[int, Chip] = {}
-        for (chip, address), own in by_chip(channels).items():
-            wiring = {channel.input: channel for channel in own}
-            if chip == "sht4x":
-                chips[address] = EmulatedSht4x(partial(self._weather, wiring))
-            else:
-                chips[address] = EmulatedAds1115(partial(self._signal, wiring))
-        self.bus = EmulatedBus(chips)
 
-    def _signal(self, wiring: dict[int | str, Channel], chip_input: int | str) -> float:
+def wired_bus(channels: list[Channel], values: Callable[[], dict[str, float]]) -> EmulatedBus:
+    """Each input gets what its channel's scale and offset turn back into its present value."""
+
+    def signal(wiring: dict[int | str, Channel], chip_input: int | str) -> float:
         if chip_input not in wiring:
             return 0.0
         channel = wiring[chip_input]
-        value = self.clock.values.get(channel.name, math.nan)
+        value = values().get(channel.name, math.nan)
         return channel.to_measured(value) if math.isfinite(value) else math.nan
 
-    def _weather(self, wiring: dict[int | str, Channel]) -> tuple[float, float]:
-        return self._signal(wiring, "temperature"), self._signal(wiring, "humidity")
+    def weather(wiring: dict[int | str, Channel]) -> tuple[float, float]:
+        return signal(wiring, "temperature"), signal(wiring, "humidity")
+
+    chips: dict[int, Chip] = {}
+    for (chip, address), own in by_chip(channels).items():
+        wiring = {channel.input: channel for channel in own}
+        if chip == "sht4x":
+            chips[address] = EmulatedSht4x(partial(weather, wiring))
+        else:
+            chips[address] = EmulatedAds1115(partial(signal, wiring))
+    return EmulatedBus(chips)

@@ -5,32 +5,76 @@ import logging
 import signal
 import sys
 import threading
+from pathlib import Path
 
-from streetnose.edge.linux.config import read_config
+from streetnose.edge.linux.config import read_config, read_hardware, read_pins
 from streetnose.protocol.errors import StreetnoseError
+
+# Each of these would otherwise end the process with its pins as they are.
+_STOP_SIGNALS = ("INT", "TERM", "HUP", "QUIT", "USR1", "USR2", "ALRM", "XCPU", "PWR")
 
 
 def main() -> None:
+    arguments = _parser().parse_args()
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    stop = threading.Event()
+    for number in (getattr(signal, f"SIG{name}") for name in _STOP_SIGNALS):
+        if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:  # as under nohup
+            # From a thread, since the handler may have interrupted code that holds the lock.
+            signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
+    try:
+        arguments.command(arguments, stop)
+    except StreetnoseError as error:
+        sys.exit(f"error: {error}")
+
+
+def _run(arguments: argparse.Namespace, stop: threading.Event) -> None:
+    config = read_config(arguments.config)
+    from streetnose.edge.linux.node import run_node
+
+    logging.info("published %d readings", run_node(config, stop, arguments.readings))
+
+
+def _record(arguments: argparse.Namespace, stop: threading.Event) -> None:
+    hardware = read_hardware(arguments.config)
+    from streetnose.edge.linux.recorder import record
+
+    saved = record(hardware, arguments.label, arguments.folder, arguments.count, stop)
+    if saved < arguments.count:
+        raise StreetnoseError(f"stopped after {saved} of {arguments.count} sniffs, which are saved")
+
+
+def _safe(arguments: argparse.Namespace, _: threading.Event) -> None:
+    from streetnose.edge.linux.pins import pin_opener, switched
+
+    pins, emulation = read_pins(arguments.config)
+    with switched(pins, pin_opener(emulation, lambda: 0.0)):
+        logging.info("%d pins are in their safe state", len(pins))
+
+
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="streetnose-node", description="A streetnose street node."
     )
-    commands = parser.add_subparsers(dest="command", required=True)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
     run = commands.add_parser("run", help="read the sensors and publish predictions over MQTT")
-    run.add_argument("--config", default="node.toml", help="the configuration (default: node.toml)")
-    run.add_argument("--readings", type=int, metavar="N", help="stop after this many readings")
-    arguments = parser.parse_args()
-    if arguments.readings is not None and arguments.readings < 1:
-        run.error("--readings must be at least 1")
+    run.add_argument("--readings", type=_count, metavar="N", help="stop after this many readings")
+    record = commands.add_parser("record", help="run sniff cycles and save them for training")
+    record.add_argument("--label", required=True, metavar="NAME", help="a class or a concentration")
+    record.add_argument(
+        "--count", type=_count, default=1, metavar="N", help="how many (default: 1)"
+    )
+    record.add_argument("--folder", type=Path, default="sniffs", help="the set (default: sniffs)")
+    safe = commands.add_parser("safe", help="put the sniff cycle's pins in their safe state")
+    for own, command in ((run, _run), (record, _record), (safe, _safe)):
+        own.add_argument(
+            "--config", default="node.toml", help="the configuration (default: node.toml)"
+        )
+        own.set_defaults(command=command)
+    return parser
 
-    logging.basicConfig(level=logging.INFO, format="%(message)s")
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        # From a thread, since the handler may have interrupted code that holds the event's lock.
-        signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
-    try:
-        config = read_config(arguments.config)
-        from streetnose.edge.linux.node import run_node
 
-        logging.info("published %d readings", run_node(config, stop, arguments.readings))
-    except StreetnoseError as error:
-        sys.exit(f"error: {error}")
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)

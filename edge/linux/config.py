@@ -1,13 +1,20 @@
 """node.toml, checked whole before any hardware is touched."""
 
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
+from streetnose.edge.linux.sniff_config import (
+    MAX_CHANNELS,
+    Pin,
+    SniffConfig,
+    pins_config,
+    sniff_config,
+)
 from streetnose.edge.linux.table import Table
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.topics import DEFAULT_PREFIX, Topics
@@ -19,6 +26,19 @@ _DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883}
 _ADDRESSES = {"ads1115": (0x48, 0x49, 0x4A, 0x4B), "sht4x": (0x44, 0x45, 0x46)}
 _GAINS = {'"2/3"': "2/3"} | {str(gain): gain for gain in (1, 2, 4, 8, 16)}
 _CHANNEL_KEYS = ("chip", "input", "address", "scale", "offset")
+_KEYS = (
+    "node",
+    "model",
+    "engine",
+    "period",
+    "sample_every",
+    "mqtt",
+    "channels",
+    "sniff",
+    "emulate",
+)
+
+Parsed = TypeVar("Parsed")
 
 
 @dataclass(frozen=True)
@@ -51,22 +71,29 @@ class Broker:
 
 @dataclass(frozen=True)
 class Emulation:
-    log: Path
+    log: Path  # or for a sniff cycle, a folder of sniffs
     speed: float
     start: float | None
+    pins: Path | None
+
+
+@dataclass(frozen=True)
+class Hardware:
+    channels: list[Channel]
+    sniff: SniffConfig | None
+    emulation: Emulation | None
 
 
 @dataclass(frozen=True)
 class NodeConfig:
     node: str
-    model: Path
+    models: list[Path]
     engine: str
     period: float
     sample_every: float
     broker: Broker
     topics: Topics
-    channels: list[Channel]
-    emulation: Emulation | None
+    hardware: Hardware
 
 
 def by_chip(channels: list[Channel]) -> dict[tuple[str, int], list[Channel]]:
@@ -77,6 +104,22 @@ def by_chip(channels: list[Channel]) -> dict[tuple[str, int], list[Channel]]:
 
 
 def read_config(path: str | Path) -> NodeConfig:
+    return _read(path, _node)
+
+
+def read_hardware(path: str | Path) -> Hardware:
+    """All that recording needs, which is no name, model or broker."""
+    return _read(path, _hardware)
+
+
+def read_pins(path: str | Path) -> tuple[list[Pin], Emulation | None]:
+    return _read(
+        path,
+        lambda values, folder: (pins_config(values.get("sniff", {})), _emulation(values, folder)),
+    )
+
+
+def _read(path: str | Path, parse: Callable[[dict[str, Any], Path], Parsed]) -> Parsed:
     """Paths inside the file count from its own folder."""
     path = Path(path)
     try:
@@ -84,7 +127,7 @@ def read_config(path: str | Path) -> NodeConfig:
             content = file.read(MAX_CONFIG_BYTES + 1)
         if len(content) > MAX_CONFIG_BYTES:
             raise StreetnoseError(f"the file is over the limit of {MAX_CONFIG_BYTES} bytes")
-        return _node(tomllib.loads(content.decode("utf-8-sig")), path.parent)
+        return parse(tomllib.loads(content.decode("utf-8-sig")), path.parent)
     except OSError as error:
         raise StreetnoseError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:
@@ -96,29 +139,52 @@ def read_config(path: str | Path) -> NodeConfig:
 
 
 def _node(values: dict[str, Any], folder: Path) -> NodeConfig:
-    keys = ("node", "model", "engine", "period", "sample_every", "mqtt", "channels", "emulate")
-    top = Table(values, "", keys)
+    top = Table(values, "", _KEYS)
     mqtt = Table(top.get("mqtt"), "mqtt", ("broker", "prefix", "username", "password", "ca_file"))
-    node, model = top.text("node"), folder / top.text("model")
+    node, models = top.text("node"), [folder / name for name in _model_names(top)]
     period = top.duration("period", "60s")
     if period < 1 or period % 1:
         raise top.error("period", "must be a whole number of seconds")
     sample_every = top.duration("sample_every", "1s")
     if sample_every > period:
         raise top.error("sample_every", "must not be longer than `period`")
-    is_onnx = model.suffix.lower() == ".onnx"
+    is_onnx = any(model.suffix.lower() == ".onnx" for model in models)
     engines = _quoted(["onnx"] if is_onnx else ["builtin", "onnx"])
     return NodeConfig(
         node=node,
-        model=model,
+        models=models,
         engine=top.choice("engine", engines, "onnx" if is_onnx else "builtin"),
         period=period,
         sample_every=sample_every,
         broker=_broker(mqtt, folder),
         topics=Topics(node, mqtt.text("prefix", DEFAULT_PREFIX)),
-        channels=_channels(Table(top.get("channels"), "channels", None)),
-        emulation=_emulation(values["emulate"], folder) if "emulate" in values else None,
+        hardware=_hardware(values, folder),
     )
+
+
+def _model_names(top: Table) -> list[str]:
+    listed = top.get("model")
+    if not isinstance(listed, list):
+        return [top.text("model")]
+    if not listed or (len(listed) > 1 and "sniff" not in top.values):
+        raise top.error("model", "must be one file, or with [sniff] a list of files")
+    return [Table({"model": name}, "", None).text("model") for name in listed]
+
+
+def _hardware(values: dict[str, Any], folder: Path) -> Hardware:
+    top = Table(values, "", _KEYS)
+    channels = _channels(Table(top.get("channels"), "channels", None))
+    if "sniff" not in values:
+        return Hardware(channels, None, _emulation(values, folder))
+    for key in {"period", "sample_every"} & values.keys():
+        raise top.error(
+            key, "has no use with [sniff], which has its own `every` and `sample_every`"
+        )
+    if len(channels) > MAX_CHANNELS:
+        raise StreetnoseError(f"a sniff cycle takes up to {MAX_CHANNELS} channels")
+    for name in {"seconds", "phase"} & {channel.name for channel in channels}:
+        raise StreetnoseError(f"the channel name `{name}` is taken by a column of every sniff")
+    return Hardware(channels, sniff_config(values["sniff"]), _emulation(values, folder))
 
 
 def _broker(table: Table, folder: Path) -> Broker:
@@ -181,8 +247,12 @@ def _channel(name: str, values: Any) -> Channel:
     )
 
 
-def _emulation(values: Any, folder: Path) -> Emulation:
-    table = Table(values, "emulate", ("log", "speed", "from"))
+def _emulation(top: dict[str, Any], folder: Path) -> Emulation | None:
+    if "emulate" not in top:
+        return None
+    values = top["emulate"]
+    keys = ("sniffs", "speed", "pins") if "sniff" in top else ("log", "speed", "from")
+    table = Table(values, "emulate", keys)
     speed = table.number("speed", 1)
     if speed <= 0:
         raise table.error("speed", "must be above zero")
@@ -190,7 +260,8 @@ def _emulation(values: Any, folder: Path) -> Emulation:
         start = unix_time(str(values["from"])) if "from" in values else None
     except ValueError:
         raise table.error("from", 'must be a time such as "2020-01-25T06:00:00Z"') from None
-    return Emulation(folder / table.text("log"), speed, start)
+    pins = table.text("pins", None)
+    return Emulation(folder / table.text(keys[0]), speed, start, pins and folder / pins)
 
 
 def unix_time(iso: str) -> float:

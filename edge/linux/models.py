@@ -1,16 +1,34 @@
 """Load the node's model for the engine that the configuration names."""
 
+from importlib.util import find_spec
 from pathlib import Path
 
 from streetnose.edge.core import plain_ops
 from streetnose.edge.core.predictor import Predictor
+from streetnose.edge.interfaces import Ops
 from streetnose.protocol.errors import StreetnoseError
+from streetnose.protocol.model import Matrix, Model
 from streetnose.protocol.model_file import read_model, read_model_bytes
+
+# Beyond so many weights, a prediction in plain Python takes a Pi about a second.
+_LARGE = 300_000
+
+
+def ops_for(model: Model) -> Ops:
+    """numpy doubles a node's memory, so it is used only for a large model, and if it is there."""
+    stages = [stage for chain in model.chains.values() for stage in chain]
+    weights = sum(len(own.values) for s in stages for own in s.values() if isinstance(own, Matrix))
+    if weights > _LARGE and find_spec("numpy"):
+        from streetnose.edge.linux import numpy_ops
+
+        return numpy_ops
+    return plain_ops
 
 
 def load_predictor(path: Path, engine: str) -> Predictor:
     if engine == "builtin":
-        return Predictor(read_model(str(path)), plain_ops)
+        model = read_model(str(path))
+        return Predictor(model, ops_for(model))
 
     from streetnose.edge.linux.onnx_engine import OnnxEngine
 

@@ -21,7 +21,10 @@ METADATA_KEY = "streetnose"
 # The metadata's `sha256` is that of the whole file with this in its place.
 BLANK_DIGEST = "0" * 64
 INPUTS = ("channels", "elapsed", "state")
-OUTPUTS = ("prediction", "uncertainty", "next_state")
+
+
+def output_names(model: Model) -> list[str]:
+    return ["prediction", "uncertainty", *(["novelty"] if model.classes else []), "next_state"]
 
 
 class OnnxEngine:
@@ -53,5 +56,5 @@ class OnnxEngine:
     def step(self, block: Any, elapsed: Any, state: Any) -> tuple[Any, Any]:
         rows, elapsed, state = (np.array(x, dtype=np.float64) for x in (block, elapsed, state))
         feed = dict(zip(INPUTS, (rows, elapsed[:, 0], state[0]), strict=True))
-        prediction, uncertainty, next_state = self._session.run(OUTPUTS, feed)
-        return np.column_stack([prediction, uncertainty]).tolist(), [next_state.tolist()]
+        *columns, next_state = self._session.run(output_names(self.model), feed)
+        return np.column_stack(columns).tolist(), [next_state.tolist()]

@@ -5,9 +5,10 @@ import os
 import ssl
 import sys
 import threading
+from collections.abc import Callable
 from typing import Any
 
-from paho.mqtt.client import Client
+from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from paho.mqtt.reasoncodes import ReasonCode
 
@@ -24,12 +25,16 @@ MAX_BACKLOG = 65_000
 class Publisher:
     """Connects in the background, and holds readings in memory until the broker has them."""
 
-    def __init__(self, broker: Broker, topics: Topics) -> None:
+    def __init__(
+        self, broker: Broker, topics: Topics, on_request: Callable[[], None] | None = None
+    ) -> None:
+        """`on_request` is called, from another thread, when someone asks for a sniff."""
         self.problem = "it has not answered"
         self.address = f"{broker.host}:{broker.port}"
         self.dropped = 0
         self._broker = broker
         self._topics = topics
+        self._on_request = on_request
         self._changed = threading.Condition()
         self._unacknowledged = 0
         self._closing = False
@@ -50,6 +55,7 @@ class Publisher:
         client.on_connect = self._on_connect
         client.on_connect_fail = self._on_connect_fail
         client.on_disconnect = self._on_disconnect
+        client.on_message = self._on_message
         client.on_publish = self._on_publish
 
     @property
@@ -119,7 +125,14 @@ class Publisher:
             return
         self.problem = ""
         log.info("connected to %s, publishing to %s", self.address, self._topics.readings)
+        if self._on_request:  # first, so that a request that follows `online` is heard
+            self._client.subscribe(self._topics.sniff)
         self._publish(self._topics.status, ONLINE, retain=True)
+
+    def _on_message(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
+        # A retained request would start the pump at every connection.
+        if self._on_request and not message.retain:
+            self._on_request()
 
     def _on_connect_fail(self, *_: Any) -> None:
         # paho passes no cause, but calls this while it handles the exception.

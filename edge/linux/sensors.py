@@ -1,6 +1,5 @@
 """Open the chips that the configuration names."""
 
-import os
 import time
 from functools import partial
 from typing import Any
@@ -10,11 +9,8 @@ from streetnose.edge.linux.config import Channel, by_chip
 from streetnose.edge.linux.extras import needs_extra
 from streetnose.protocol.errors import StreetnoseError
 
-# Otherwise Blinka may stop to ask a question on standard input.
-os.environ.setdefault("BLINKA_SKIP_DEPENDENCY_CHECK", "1")
-
 with needs_extra("pi"):
-    from streetnose.edge.chips.ads1115 import Ads1115Input
+    from streetnose.edge.chips.ads1115 import Ads1115Input, data_rate
     from streetnose.edge.chips.sht4x import Sht4x
 
 # The slowest measurement, the SHT4x's, takes 10 ms.
@@ -52,13 +48,14 @@ def open_board_bus() -> Any:
         ) from None
 
 
-def open_sensors(bus: Any, channels: list[Channel]) -> list[Sensor]:
-    bus = PollLimit(bus)
+def open_sensors(bus: Any, channels: list[Channel], step: float = 1.0) -> list[Sensor]:
+    """`step` is the seconds in which all of them must be read."""
+    bus, rate = PollLimit(bus), data_rate(sum(own.chip == "ads1115" for own in channels), step)
     sensors: list[Sensor] = []
     for (chip, address), own in by_chip(channels).items():
         try:
             sensors += (
-                [Sht4x(bus, own)] if chip == "sht4x" else map(partial(Ads1115Input, bus), own)
+                [Sht4x(bus, own)] if chip == "sht4x" else map(partial(Ads1115Input, bus, rate), own)
             )
         except (OSError, ValueError) as error:
             raise StreetnoseError(

@@ -23,9 +23,11 @@ def read(folder, text):
 def test_defaults(tmp_path):
     config = read(tmp_path, GOOD)
     assert config.broker == Broker("air.example", 8883, tls=True)
-    assert config.channels == [Channel("we", "ads1115", 0x48, 2, gain=1, scale=1, offset=0)]
+    assert config.hardware.channels == [
+        Channel("we", "ads1115", 0x48, 2, gain=1, scale=1, offset=0)
+    ]
     assert (config.period, config.sample_every, config.engine) == (60, 1, "builtin")
-    assert config.model == tmp_path / "no2.snm"
+    assert config.models == [tmp_path / "no2.snm"]
 
 
 def test_a_file_saved_on_windows(tmp_path):

@@ -55,4 +55,4 @@ def test_the_onnx_and_micropython_examples_agree(demo):
 
 def test_the_configuration_example(tmp_path):
     (tmp_path / "node.toml").write_text(blocks("docs/node.md", "toml")[0])
-    assert len(read_config(tmp_path / "node.toml").channels) == 4
+    assert len(read_config(tmp_path / "node.toml").hardware.channels) == 4

@@ -14,9 +14,9 @@ from support import strict_json
 
 @given(st.floats(), st.text())
 def test_a_reading_is_strict_json_with_null_for_missing(training, value, suffix):
-    writer = ReadingWriter("kerb", "ab", ["c" + suffix], training.model)
+    writer = ReadingWriter("kerb", "ab", ["c" + suffix], [training.model])
     first, second = (
-        strict_json(writer.encode(86400, True, (value, 1, "ok"), [value])) for _ in "12"
+        strict_json(writer.encode(86400, True, [(value, 1, "ok")], [value])) for _ in "12"
     )
     assert (first["seq"], second["seq"], first["time"]) == (1, 2, "1970-01-02T00:00:00Z")
     expected = pytest.approx(value, rel=1e-6) if math.isfinite(value) else None
@@ -27,7 +27,7 @@ def test_a_reading_is_strict_json_with_null_for_missing(training, value, suffix)
 @pytest.mark.parametrize("name", ["time", "no2_ppb", "no2_quality"])
 def test_a_channel_cannot_overwrite_a_field(training, name):
     with pytest.raises(StreetnoseError, match=name):
-        ReadingWriter("kerb", "ab", [name], training.model)
+        ReadingWriter("kerb", "ab", [name], [training.model])
 
 
 @pytest.mark.parametrize("name", ["a/b", "#", "+", "", "$SYS", "a b", "a\0", "x" * 65])

@@ -50,7 +50,12 @@ def train(
     ] = None,
     method: Annotated[
         str | None,
-        Option(metavar="NAME", help="For a log blend, svr or linear; for sniffs kernel or svr."),
+        Option(
+            metavar="NAME",
+            help="For a log: blend, svr, linear. For a concentration: kernel, svr. "
+            "For classes: best, cosine-lda, kernel, pooled-cvs, cvs, lda, ff, cc-pca, "
+            "cc-cpca, svm.",
+        ),
     ] = None,
     since: shared.Since = None,
     until: shared.Until = None,
@@ -77,6 +82,16 @@ def train(
     classes: Annotated[
         bool, Option("--classes", help="The target's numbers are the names of classes.")
     ] = False,
+    window: Annotated[
+        int | None, Option(metavar="L", help="cvs: a composite vector's length.")
+    ] = None,
+    shift: Annotated[
+        int | None, Option(metavar="S", help="cvs: the step from one to the next.")
+    ] = None,
+    count: Annotated[int | None, Option(metavar="N", help="cvs: how many to select.")] = None,
+    dimension: Annotated[
+        int | None, Option(metavar="M", help="cvs and its like: how many features.")
+    ] = None,
     timezone: shared.Timezone = None,
     date_order: shared.DateOrder = None,
     as_json: shared.Json = False,
@@ -98,6 +113,10 @@ def train(
         group=group,
         baseline=baseline,
         classes=classes,
+        window=window,
+        shift=shift,
+        count=count,
+        dimension=dimension,
         timezone=timezone,
         date_order=date_order,
     ).model

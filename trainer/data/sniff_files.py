@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,10 +20,15 @@ from streetnose.trainer.data.times import TimeOptions, find_times
 MAX_CELLS = 200_000_000
 
 _BATCH_BYTES = 8 * 1024**2
+_MAX_PHASES = 32
 _NUMBERING = "(sniff)"
 
-# A sniff's channels, its instants by those channels, and its seconds if it has a clock.
-Recording = tuple[pd.Index, Floats, Floats | None]
+
+class Recording(NamedTuple):
+    channels: pd.Index
+    values: Floats  # instants by channels
+    seconds: Floats | None
+    phases: list[tuple[str, float]]
 
 
 @dataclass
@@ -44,7 +50,7 @@ def read_recordings(paths: Sequence[Path]) -> list[Recording]:
     for batch in _batches(paths):
         for recording in _parse(batch):
             recordings.append(recording)
-            cells += recording[1].size
+            cells += recording.values.size
         if cells > MAX_CELLS:
             raise StreetnoseError(f"the sniffs hold over {MAX_CELLS} values, which is the limit")
     return recordings
@@ -80,6 +86,8 @@ def _parse(batch: _Batch) -> Iterator[Recording]:
     except StreetnoseError as error:
         others = " or a sniff listed after it" if batch.paths[1:] else ""
         raise StreetnoseError(f"{batch.paths[0]}{others}: {error}") from None
+    named = names.find("phase", table.select_dtypes("str").columns)
+    phases = _phases(table[named][numbers == 0], seconds[numbers == 0]) if named else []
     table = table.drop(columns=clock).select_dtypes("number")
     # A row of units is no instant, and neither is an empty one.
     filled = table.notna().any(axis=1).to_numpy()
@@ -88,7 +96,23 @@ def _parse(batch: _Batch) -> Iterator[Recording]:
     for path, start, end in zip(batch.paths, edges, edges[1:], strict=False):
         if start == end:
             raise StreetnoseError(f"{path}: it has no rows of numbers")
-        yield table.columns, *_in_time_order(values[start:end], seconds[start:end])
+        yield Recording(
+            table.columns, *_in_time_order(values[start:end], seconds[start:end]), phases
+        )
+
+
+def _phases(named: pd.Series, seconds: Floats) -> list[tuple[str, float]]:
+    """Each phase's name and seconds, from one sniff."""
+    starts = np.flatnonzero(named != named.shift())
+    if (
+        named.hasnans
+        or len(named) < 2
+        or len(starts) > _MAX_PHASES
+        or not (np.diff(seconds) > 0).all()
+    ):
+        return []
+    lengths = np.diff(np.append(seconds[starts], 2 * seconds[-1] - seconds[-2])).round(6)
+    return list(zip(named.iloc[starts], lengths.tolist(), strict=True))
 
 
 def _clock(table: pd.DataFrame) -> tuple[list[str], Floats]:

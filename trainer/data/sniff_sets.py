@@ -60,7 +60,7 @@ def read_sniffs(data: Data, is_channel: Callable[[str], bool], curves: bool = Fa
         for part in parts
     ]
     recordings = [
-        (part.channels, *own)
+        Recording(part.channels, *own, part.phases)
         for part in parts
         for own in zip(part.curves, part.seconds, strict=True)
     ]
@@ -129,18 +129,20 @@ def _gathered(name: str, labels: pd.DataFrame, recordings: list[Recording]) -> S
         raise StreetnoseError(f"{name} holds no sniffs, which are {', '.join(_SUFFIXES)} files")
     channels: list[str] = []
     places = {}
-    for key, own in {id(own): own for own, _, _ in recordings}.items():
+    for key, own in {id(own.channels): own.channels for own in recordings}.items():
         found = [names.find(channel, channels) or channel for channel in own]
         channels += [channel for channel in found if channel not in channels]
         places[key] = [channels.index(channel) for channel in found]
     curves, everything = [], list(range(len(channels)))
-    for own, values, _ in recordings:
+    for own, values, _, _ in recordings:
         curves.append(values)
         if places[id(own)] != everything:
             curves[-1] = np.full((len(values), len(channels)), np.nan)
             curves[-1][:, places[id(own)]] = values
-    clocks = [seconds for _, _, seconds in recordings]
-    return Sniffs(name, labels.rename_axis("file"), pd.Index(channels), curves, clocks)
+    clocks = [own.seconds for own in recordings]
+    return Sniffs(
+        name, labels.rename_axis("file"), pd.Index(channels), curves, clocks, recordings[0].phases
+    )
 
 
 def _visible(folder: Path) -> list[Path]:

@@ -2,13 +2,14 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from streetnose.edge.core.resampling import MIN_FILLED, last_place
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.data import names
@@ -18,9 +19,6 @@ log = logging.getLogger(__name__)
 
 FOLDER_LABEL = "folder"
 
-_MIN_FILLED = 0.75  # of a curve's instants, for its holes to be bridged
-_MAX_STRETCH, _MAX_CUT = 1.5, 3.0
-
 
 @dataclass(frozen=True)
 class Sniffs:
@@ -29,6 +27,7 @@ class Sniffs:
     channels: pd.Index
     curves: list[Floats]  # each sniff's instants by channels
     seconds: list[Floats | None]  # each sniff's rising times from 0, if it has a clock
+    phases: list[tuple[str, float]] = field(default_factory=list)  # names and seconds, if known
 
     @classmethod
     def from_arrays(
@@ -95,16 +94,13 @@ class Sniffs:
         rows, misfits = np.full((len(self), len(columns), instants), np.nan), []
         steps = np.arange(instants, dtype=np.float64)
         for number, (curves, seconds) in enumerate(zip(self.curves, self.seconds, strict=True)):
-            if period and seconds is not None:
-                places = seconds / period
-                fits = 1 / _MAX_STRETCH <= (places[-1] + 1) / instants <= _MAX_CUT
-            else:
-                places = np.linspace(0.0, instants - 1.0, len(curves))
-                fits = 1 / _MAX_STRETCH <= len(curves) / instants <= _MAX_STRETCH
-            if fits:
-                rows[number] = _resampled(curves.T[columns], places, steps)
-            else:
+            last = last_place(len(curves), 0 if seconds is None else seconds[-1], instants, period)
+            if last is None:
                 misfits.append(number)
+                continue
+            timed = period and seconds is not None and seconds[-1]
+            places = np.asarray(seconds) / period if timed else np.linspace(0.0, last, len(curves))
+            rows[number] = _resampled(curves.T[columns], places, steps)
         if misfits:
             first, clock = misfits[0], self.seconds[misfits[0]]
             found, wanted, unit = len(self.curves[first]), instants, "instants"
@@ -138,7 +134,7 @@ def _resampled(curves: Floats, places: Floats, steps: Floats) -> Floats:
     return np.array(
         [
             np.interp(steps, places[own], curve[own])
-            if own.mean() >= _MIN_FILLED
+            if own.mean() >= MIN_FILLED
             else steps * np.nan
             for curve, own in zip(curves, known, strict=True)
         ]

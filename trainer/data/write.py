@@ -64,5 +64,12 @@ def save_sniffs(sniffs: Sniffs, folder: Path) -> Path:
     files = [f"{number + 1:04}.csv" for number in range(len(sniffs))]
     for file, curves, seconds in zip(files, sniffs.curves, sniffs.seconds, strict=True):
         table = pd.DataFrame(curves, seconds, sniffs.channels).rename_axis("seconds")
-        table.to_csv(folder / file, index=seconds is not None)
+        if sniffs.phases and seconds is not None:
+            names, lengths = zip(*sniffs.phases, strict=True)
+            table.insert(
+                0,
+                "phase",
+                np.take(names, np.cumsum(lengths).searchsorted(seconds + 1e-6), mode="clip"),
+            )
+        table.to_csv(folder / file, index=seconds is not None, float_format="%.15g")
     return save_csv(sniffs.labels.set_axis(files), folder / "index.csv")

@@ -12,6 +12,8 @@ from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model import Model
 from streetnose.trainer.data.align import iso
 from streetnose.trainer.fleet.pairs import Pairs
+from streetnose.trainer.methods.lowering import run_stages
+from streetnose.trainer.methods.odours.novelty import knowing
 from streetnose.trainer.methods.transfer.bayes import Belief
 from streetnose.trainer.methods.transfer.head import Head
 from streetnose.trainer.methods.transfer.margins import Margins
@@ -109,4 +111,7 @@ def to_model(master: Model, carried: Carried, pairs: Pairs, method: str) -> Mode
         "prediction": carried.head.to_stages(),
         "uncertainty": carried.margins.to_stages() if carried.margins else [],
     }
+    if master.classes:
+        samples = run_stages(carried.features, pairs.unit.inputs)
+        chains["uncertainty"] = knowing(master.chains["uncertainty"], samples)
     return sealed(Model(header, chains, ""), pairs.unit.inputs)

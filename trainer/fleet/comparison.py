@@ -11,15 +11,16 @@ from streetnose.edge.linux import numpy_ops
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model import Model
+from streetnose.trainer.concentration_fit import sniff_regressor
 from streetnose.trainer.fleet.carried import Carried
 from streetnose.trainer.fleet.choosing import stand_in
 from streetnose.trainer.fleet.pairs import Pairs
 from streetnose.trainer.methods.folds import DEFAULT_FOLDS, Indices, dealt_blocks, rmse, time_blocks
 from streetnose.trainer.methods.lowering import run_stages
+from streetnose.trainer.methods.odours.recipes import Sizes, lowered, recipe
 from streetnose.trainer.methods.transfer import standardization
 from streetnose.trainer.methods.transfer.head import Head
 from streetnose.trainer.methods.transfer.margins import Margins
-from streetnose.trainer.sniff_training import sniff_estimator
 from streetnose.trainer.stream_training import METHODS as STREAM_METHODS
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 Refit = tuple[list["Stage"], Head]
 
 _FEWEST = {"pds": 2, "sst": 2, "osc": 2}
+_SHARPNESS = 5.0  # a refitted classifier is not validated for its confidence
 
 
 class Comparison:
@@ -115,18 +117,19 @@ class Comparison:
         return stages, self._trained(X, y)
 
     def _trained(self, X: Floats, y: Floats) -> Head:
-        """A model of the master's kind."""
+        """A model of the master's kind. For classes, the kind that takes the fewest samples."""
         model, method = self._model, self._model.header["origin"]["method"]
-        if model.instants:
-            estimator = sniff_estimator(method, self._instants, bool(model.classes))
-        else:
-            sets = [list(range(model.width)), list(range(X.shape[1]))]
-            estimator = STREAM_METHODS[method](*[sets] * (method == "blend"))
         if len(y) == 1:
             X, y = np.vstack([X, X]), np.tile(y, 2)
-        head = Head.of(estimator.fit(X, y).to_stages())
         if not model.classes:
-            return head
+            if model.instants:
+                estimator = sniff_regressor(method, self._instants)
+            else:
+                sets = [list(range(model.width)), list(range(X.shape[1]))]
+                estimator = STREAM_METHODS[method](*[sets] * (method == "blend"))
+            return Head.of(estimator.fit(X, y).to_stages())
+        pipeline = recipe("kernel", X.shape[1], self._instants, Sizes()).fit(X, y)
+        head = Head.of(lowered(pipeline, _SHARPNESS))
         # A class that no sample shows keeps its number, and a score that never wins.
         places = np.eye(len(model.classes))[:, np.unique(y).astype(int)]
         return replace(head, weights=places @ head.weights, bias=places @ (head.bias + 1) - 1)

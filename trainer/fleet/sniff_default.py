@@ -27,11 +27,13 @@ class SniffDefault:
         self._model = model
         self._head = Head.of(model.chains["prediction"])
         self._margins = None if model.classes else Margins.of(model.chains["uncertainty"])
-        curves, scatter = (
-            np.array([channel[key] for channel in model.header["channels"]])
-            for key in ("response", "wander")
-        )
-        self._wander = Wander(curves, scatter, model.header["target"]["spread"])
+        self._wander = Wander.none(len(model.channels))
+        if not model.classes:
+            curves, scatter = (
+                np.array([channel[key] for channel in model.header["channels"]])
+                for key in ("response", "wander")
+            )
+            self._wander = Wander(curves, scatter, model.header["target"]["spread"])
         self.prior = gain_prior(len(model.channels))
 
     def carry(self, pairs: Pairs, fleet_prior: Belief | None = None) -> Carried:

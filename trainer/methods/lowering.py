@@ -52,6 +52,11 @@ def affine_stage(weights: ArrayLike, bias: ArrayLike = 0.0) -> "Stage":
     }
 
 
+def summing_stages(start: int, weights: Floats, bias: ArrayLike = 0.0) -> list["Stage"]:
+    """An affine stage on the columns from `start` on."""
+    return [*([{"kind": "take", "start": start}] if start else []), affine_stage(weights, bias)]
+
+
 def in_32_bits(values: Floats) -> Floats:
     """Rounded before a fit, so that the model stores them in half the space and loses nothing."""
     return values.astype(np.float32).astype(np.float64)

@@ -48,3 +48,9 @@ class Scaling:
             "centre": to_matrix(self.centre),
             "gain": to_matrix(self.gain),
         }
+
+
+def check_instants(instants: int, X: Floats) -> int:
+    if instants < 1 or X.shape[1] % instants:
+        raise ValueError(f"{X.shape[1]} columns are not whole curves of {instants} instants")
+    return instants

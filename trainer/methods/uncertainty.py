@@ -22,7 +22,7 @@ _VARIANCE_FLOOR = 0.01
 # Curves have more columns than a lab has sniffs, so theirs is a share of all the variance.
 _CURVE_FLOOR = 0.1
 _MAX_DIRECTIONS = 80
-_SHARPNESSES = np.geomspace(0.5, 30, 25)
+_SHARPNESSES = np.geomspace(0.5, 3000, 40)
 
 
 def uncertainty_stages(
@@ -52,17 +52,16 @@ def uncertainty_stages(
     return [scaling.to_stage(), affine_stage(in_32_bits(weights), bias), {"kind": "length"}]
 
 
-def fit_sharpness(scores: Floats, numbers: Indices) -> float:
-    """The factor on held-out scores whose softmax gives the true classes the best odds."""
+def fit_sharpness(scores: Floats, numbers: Indices) -> tuple[float, float]:
+    """The factor on held-out scores whose softmax has the least Brier score, and that score."""
     # One more row, with no class at all, keeps a perfect record from meaning certainty.
     doubt = 1 / (len(scores) + 1)
     targets = (1 - doubt) * np.eye(scores.shape[1])[numbers] + doubt / scores.shape[1]
-    behind = scores - scores.max(axis=1, keepdims=True)
-    losses = [
-        np.log(np.exp(s * behind).sum(axis=1)).sum() - s * (targets * behind).sum()
-        for s in _SHARPNESSES
-    ]
-    return float(_SHARPNESSES[np.argmin(losses)])
+    behind, losses = scores - scores.max(axis=1, keepdims=True), []
+    for sharpness in _SHARPNESSES:
+        odds = np.exp(sharpness * behind)
+        losses.append(np.sum((odds / odds.sum(axis=1, keepdims=True) - targets) ** 2) / len(odds))
+    return float(_SHARPNESSES[np.argmin(losses)]), float(min(losses))
 
 
 def variance_floor(width: int, instants: int) -> float:

@@ -6,6 +6,8 @@ from streetnose.protocol.durations import format_duration
 
 Summary = dict[str, Any]
 
+_MAX_NAMED_COLUMNS = 8
+
 
 def training_text(model: Summary) -> str:
     """`model` is what `inspect` gives."""
@@ -14,25 +16,61 @@ def training_text(model: Summary) -> str:
 
 def _sniff_training(model: Summary) -> str:
     target, origin, scores = model["target"], model["origin"], model["validation"]
-    classes = target.get("classes")
     held_out = f", never splitting a {scores['group']}" if scores["group"] else ""
-    rows = [
+    lines = [f"Model {model['id']} for {target['name']}, from {scores['sniffs']} sniffs"]
+    if "classes" in target:
+        chosen = origin["method"], origin["baseline"]
+        rows = [("method", "baseline", "accuracy", "Brier score", "")] + [
+            (
+                *(own["method"], own["baseline"], f"{own['accuracy']:.1%}", f"{own['brier']:.3f}"),
+                "this model" * ((own["method"], own["baseline"]) == chosen),
+            )
+            for own in scores["candidates"]
+        ]
+        lines += [f"Classes: {', '.join(target['classes'])}", "", f"On held-out sniffs{held_out}:"]
+        return "\n".join(lines + _table(*rows))
+    errors = [
         (
             f"baseline: {name}"
             + f" (this model, {origin['method']})" * (name == origin["baseline"]),
-            f"{own['accuracy']:.1%}" if classes else _amount(own["rmse"], target["unit"]),
+            _amount(own["rmse"], target["unit"]),
         )
         for name, own in scores["baselines"].items()
     ]
-    return "\n".join(
-        [
-            f"Model {model['id']} for {target['name']}, from {scores['sniffs']} sniffs",
-            *([f"Classes: {', '.join(classes)}"] if classes else []),
-            "",
-            f"{'Accuracy' if classes else 'RMSE'} on held-out sniffs{held_out}:",
-            *_table(*rows),
+    return "\n".join([*lines, "", f"RMSE on held-out sniffs{held_out}:", *_table(*errors)])
+
+
+def _parts(model: Summary) -> list[str]:
+    parts, lines = model.get("parts") or {}, list[str]()
+    titles = {
+        "selected": "The share of each phase that lies in a selected composite vector:",
+        "weights": "How much each phase of each channel counts:",
+    }
+    for key in filter(parts.get, titles):
+        digits = int(key == "weights")
+        rows = [
+            (channel["name"], *(f"{share:.{digits}%}" for share in shares))
+            for channel, shares in zip(model["channels"], parts[key], strict=True)
         ]
-    )
+        lines += [titles[key], *_table(("", *parts["phases"]), *rows), ""]
+    return lines
+
+
+def _confusion(scores: Summary) -> list[str]:
+    """Beyond a few classes, the columns go by the rows' numbers."""
+    matrix = scores["confusion"]
+    classes = list(next(iter(matrix.values())))
+    numbered = len(classes) > _MAX_NAMED_COLUMNS
+    numbers = {name: str(number + 1) for number, name in enumerate(classes)}
+    rows = [
+        (
+            f"{numbers.get(name, '')} {name}".strip() if numbered else name,
+            *(str(count or ".") for count in (*counts.values(), scores["unknown"][name])),
+        )
+        for name, counts in matrix.items()
+    ]
+    header = ("", *(numbers.values() if numbered else classes), "(unknown)")
+    return ["", "True classes in rows, and answers in columns:", *_table(header, *rows)]
 
 
 def _stream_training(model: Summary) -> str:
@@ -81,6 +119,7 @@ def model_text(model: Summary) -> str:
             f"{', '.join(['Channels', *sampling])}, and their ranges:",
             *_table(*channels),
             "",
+            *_parts(model),
             f"Stages, with {model['support_vectors']} support vectors:",
             *_table(*stages),
         ]
@@ -131,7 +170,8 @@ def evaluation_text(scores: Summary) -> str:
     if "accuracy" in scores:
         rows = [
             ("accuracy", f"{scores['accuracy']:.1%}"),
-            ("mean uncertainty", f"{scores['mean_uncertainty']:.1%}"),
+            ("mean confidence", f"{scores['mean_confidence']:.1%}"),
+            ("unknown", f"{scores['share_unknown']:.1%}"),
         ]
     else:
         held = f"{scores['coverage']:.0%} of the {things}"
@@ -148,8 +188,9 @@ def evaluation_text(scores: Summary) -> str:
     if scores.get("sniffs_left_out"):
         rows.append(("not scored", f"{scores['sniffs_left_out']} with no label or no prediction"))
     scored = f"{scores['sniffs']} sniffs" if "sniffs" in scores else _intervals(scores)
+    title = f"Model {scores['model']} for {scores['target']}, on {scored}"
     return "\n".join(
-        [f"Model {scores['model']} for {scores['target']}, on {scored}", "", *_table(*rows)]
+        [title, "", *_table(*rows), *(_confusion(scores) if "accuracy" in scores else [])]
     )
 
 

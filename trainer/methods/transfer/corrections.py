@@ -14,6 +14,7 @@ from streetnose.trainer.methods.uncertainty import fit_sharpness
 
 _PERSISTENCE = 0.6
 _ITERATIONS = 5
+_SHARPEST = 10.0  # for scores of 0 to 1; a few samples cannot vouch for more
 _PENALTIES = (1e-3, 0.03, 1.0)
 _LINE = 0.15  # the offset and tilt expected after a gain map, in spreads of the target
 _MIN_SAMPLES, _MIN_GAIN = 6, 0.85  # for a correction that the pairs did not call for
@@ -79,7 +80,7 @@ def relearn(head: Head, features: Floats, numbers: Floats) -> tuple[Head, Floats
     classes = numbers.astype(np.intp)
     targets = np.eye(len(head.bias))[classes]
     corrected, left = _through(head, features, targets - head.scores(features), 1.0, 0.01)
-    sharpness = min(head.sharpness or np.inf, fit_sharpness(targets - left, classes))
+    sharpness = min(head.sharpness or _SHARPEST, fit_sharpness(targets - left, classes)[0])
     wrong = (targets - left).argmax(axis=1) != classes
     return replace(corrected, sharpness=sharpness), wrong.astype(np.float64)
 

@@ -7,16 +7,19 @@ import numpy as np
 
 from streetnose.edge.linux.numpy_ops import Floats, from_matrix
 from streetnose.protocol.errors import StreetnoseError
-from streetnose.trainer.methods.lowering import Expansion, affine_stage, run_stages
+from streetnose.trainer.methods.lowering import Expansion, run_stages, summing_stages
 from streetnose.trainer.methods.scaling import Scaling
 
 if TYPE_CHECKING:
     from streetnose.protocol.model import Stage
 
+_APPENDING = ("rbf", "nearest", "above")
+_FEW_COLUMNS = 100
+
 
 @dataclass(frozen=True)
 class Head:
-    """scores = weights @ [z, the kernels' sums] + bias, where `entry` gives z from the features.
+    """scores = weights @ [z, what the kernels append] + bias; `entry` gives z from the features.
 
     A regressor has one score, its prediction. A classifier has one for each class, and a vote.
     """
@@ -31,17 +34,23 @@ class Head:
     def of(cls, stages: list["Stage"]) -> Self:
         sharpness = stages[-1]["sharpness"] if stages[-1]["kind"] == "vote" else None
         *before, last = stages if sharpness is None else stages[:-1]
-        entry = [stage for stage in before if stage["kind"] != "rbf"]
-        kernels = before[len(entry) :]
-        kinds = [stage["kind"] for stage in (*before[:1], *kernels, last)]
-        if kinds != ["standardize", *["rbf"] * len(kernels), "affine"]:
+        skipped = before.pop()["start"] if before and before[-1]["kind"] == "take" else 0
+        entry = [stage for stage in before if stage["kind"] not in _APPENDING]
+        if (
+            not entry
+            or entry != before[: len(entry)]
+            or (entry[0]["kind"], last["kind"]) != ("standardize", "affine")
+        ):
             raise StreetnoseError("this model's stages are not of a form that can be transferred")
-        weights, bias = from_matrix(last["weights"]), from_matrix(last["bias"])[0]
-        return cls(entry, kernels, weights, bias, sharpness)
+        weights = np.pad(from_matrix(last["weights"]), ((0, 0), (skipped, 0)))
+        return cls(entry, before[len(entry) :], weights, from_matrix(last["bias"])[0], sharpness)
 
     def to_stages(self) -> list["Stage"]:
         vote = [] if self.sharpness is None else [{"kind": "vote", "sharpness": self.sharpness}]
-        return [*self.entry, *self.kernels, affine_stage(self.weights, self.bias), *vote]
+        unused = int(self.weights.any(axis=0).argmax())
+        unused *= unused > _FEW_COLUMNS
+        last = summing_stages(unused, self.weights[:, unused:], self.bias)
+        return [*self.entry, *self.kernels, *last, *vote]
 
     def scores(self, features: Floats) -> Floats:
         return run_stages(replace(self, sharpness=None).to_stages(), features)

@@ -1,0 +1,76 @@
+"""The sniff cycle: phases that switch pins, while the sensors are sampled at fixed moments."""
+
+from array import array
+
+from streetnose.edge.core.stages import NAN
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Collection
+
+    from streetnose.edge.interfaces import Clock, Sensor
+
+
+class Phase:
+    def __init__(self, name: str, samples: int, on: "Collection[str]") -> None:
+        self.name = name
+        self.samples = samples
+        self.on = on
+
+
+class Sniff:
+    """Each channel's curve, with NaN for a sample that failed or came too late."""
+
+    def __init__(self, start: float, step: float, channels: list[str], count: int) -> None:
+        self.start = start
+        self.step = step
+        self.curves = {channel: array("d", [NAN] * count) for channel in channels}
+        self.saturated: set[str] = set()
+
+
+class Cycle:
+    """`switch` turns the pins that it is given on, and all others off."""
+
+    def __init__(
+        self,
+        phases: list[Phase],
+        step: float,
+        sensors: "list[Sensor]",
+        clock: "Clock",
+        switch: "Callable[[Collection[str]], None]",
+    ) -> None:
+        self._phases, self._step = phases, step
+        self._sensors, self._clock, self._switch = sensors, clock, switch
+        self.bus_errors = 0
+
+    def run(self) -> "Sniff | None":
+        """None if the clock said stop. Every moment counts from the start, so none drifts."""
+        clock, step = self._clock, self._step
+        channels = [channel for sensor in self._sensors for channel in sensor.channels]
+        sniff = Sniff(clock.now(), step, channels, sum(phase.samples for phase in self._phases))
+        first = 0
+        for phase in self._phases:
+            for slot in range(first, first + phase.samples):
+                if not clock.sleep_until(sniff.start + slot * step):
+                    return None
+                if slot == first:
+                    self._switch(phase.on)
+                self._sample(sniff, slot)
+            first += phase.samples
+        return sniff if clock.sleep_until(sniff.start + first * step) else None
+
+    def _sample(self, sniff: Sniff, slot: int) -> None:
+        due = sniff.start + (slot + 1) * self._step
+        for sensor in self._sensors:
+            # A late value would be of another moment, and a slow chip must not hold up a valve.
+            if self._clock.now() >= due:
+                return
+            try:
+                values = sensor.read()
+            except OSError:
+                self.bus_errors += 1
+                continue
+            for channel, (value, saturated) in zip(sensor.channels, values):
+                sniff.curves[channel][slot] = value
+                if saturated:
+                    sniff.saturated.add(channel)

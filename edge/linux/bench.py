@@ -1,0 +1,74 @@
+"""The hardware of a sniff cycle, real or emulated: pins, sensors and the clock."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from streetnose.edge.core.cycle import Cycle, Sniff
+from streetnose.edge.emulated.rig import wired_bus
+from streetnose.edge.emulated.sniff_replay import SniffReplay
+from streetnose.edge.interfaces import Clock
+from streetnose.edge.linux.clock import SystemClock
+from streetnose.edge.linux.config import Hardware
+from streetnose.edge.linux.pins import Switch, pin_opener, switched
+from streetnose.edge.linux.sensors import open_board_bus, open_sensors
+from streetnose.edge.linux.sniff_config import SniffConfig
+
+log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 0.05
+
+
+@contextmanager
+def open_bench(hardware: Hardware, sniff: SniffConfig, stop: threading.Event) -> Iterator["Bench"]:
+    """The pins are safe before anything else is opened, and again when this ends."""
+    emulation, channels = hardware.emulation, hardware.channels
+    replay = None
+    if emulation:
+        replay = SniffReplay(emulation.log, [own.name for own in channels], emulation.speed, stop)
+        log.info("chips and pins are emulated, replaying %s", emulation.log)
+    clock: Clock = replay or SystemClock(stop)
+    with switched(sniff.pins, pin_opener(emulation, clock.now)) as switch:
+        bus = wired_bus(channels, lambda: replay.values) if replay else open_board_bus()
+        cycle = Cycle(
+            sniff.phases, sniff.step, open_sensors(bus, channels, sniff.step), clock, switch
+        )
+        yield Bench(sniff, cycle, clock, switch, replay, emulation.speed if emulation else 1)
+
+
+class Bench:
+    def __init__(
+        self,
+        config: SniffConfig,
+        cycle: Cycle,
+        clock: Clock,
+        switch: Switch,
+        replay: SniffReplay | None,
+        speed: float,
+    ) -> None:
+        self.cycle, self.clock = cycle, clock
+        self._config, self._switch, self._replay = config, switch, replay
+        self._poll = _POLL_SECONDS * speed
+
+    def sniffs(self, every: float | None, requested: threading.Event) -> Iterator[Sniff]:
+        """One at once and then `every` so many seconds, if given, and one for each request."""
+        clock, origin, number = self.clock, self.clock.now(), 0
+        self._switch(self._config.idle)
+        while not (self._replay and self._replay.is_over):
+            due = float("inf") if every is None else origin + number * every
+            while clock.now() < due and not requested.is_set():
+                if not clock.sleep_until(min(due, clock.now() + self._poll)):
+                    return
+            requested.clear()
+            if every and clock.now() >= due:
+                # Turns that have passed are skipped, not made up for in a burst.
+                number = max(number + 1, int((clock.now() - origin) / every + 0.5))
+            if self._replay:
+                self._replay.begin_next()
+            if (sniff := self.cycle.run()) is None:
+                return
+            self._switch(self._config.idle)
+            if missed := sum(x != x for curve in sniff.curves.values() for x in curve):
+                log.warning("%d samples of this sniff failed or came too late", missed)
+            yield sniff

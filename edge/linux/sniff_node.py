@@ -1,0 +1,56 @@
+"""Run a node that sniffs: on a timer or on request, it runs a cycle, predicts and publishes."""
+
+import logging
+import os
+import threading
+
+from streetnose.edge.core.station import SniffStation
+from streetnose.edge.linux.bench import open_bench
+from streetnose.edge.linux.config import NodeConfig
+from streetnose.edge.linux.models import load_predictor
+from streetnose.edge.linux.publisher import Publisher
+from streetnose.edge.linux.session import publish_all
+from streetnose.edge.linux.sniff_config import SniffConfig
+from streetnose.protocol.errors import StreetnoseError
+from streetnose.protocol.model import Model
+
+log = logging.getLogger(__name__)
+
+_PHASE_TOLERANCE = 0.02  # of the cycle
+
+
+def run_sniff_node(
+    config: NodeConfig, sniff: SniffConfig, stop: threading.Event, readings: int | None
+) -> int:
+    with open_bench(config.hardware, sniff, stop) as bench:
+        predictors = [load_predictor(path, config.engine) for path in config.models]
+        names = [channel.name for channel in config.hardware.channels]
+        station = SniffStation(
+            config.node, os.urandom(8).hex(), names, predictors, sniff.samples, sniff.step
+        )
+        models = [predictor.model for predictor in predictors]
+        for model in models:
+            _check_phases(model, sniff)
+        requested = threading.Event()
+        publisher = Publisher(config.broker, config.topics, requested.set)
+        log.info("a message to %s starts a sniff", config.topics.sniff)
+        made = (station.reading(own, bench.clock) for own in bench.sniffs(sniff.every, requested))
+        return publish_all(
+            config, models, publisher, made, bench.cycle, bench.clock, stop, readings
+        )
+
+
+def _check_phases(model: Model, sniff: SniffConfig) -> None:
+    """A model that was recorded with other phases would read the wrong part of each curve."""
+    trained = model.header["origin"].get("phases")
+    if not trained:
+        return
+    own = [(phase.name, phase.samples * sniff.step) for phase in sniff.phases]
+    slack = _PHASE_TOLERANCE * sniff.samples * sniff.step + sniff.step
+    if len(own) != len(trained) or any(
+        abs(mine[1] - theirs[1]) > slack for mine, theirs in zip(own, trained, strict=True)
+    ):
+        raise StreetnoseError(
+            f"the model for {model.slot} was trained on other phases than this cycle's: "
+            + ", ".join(f"{name} {seconds:g} s" for name, seconds in trained)
+        )

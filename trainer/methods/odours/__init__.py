@@ -1,0 +1,1 @@
+"""Steps and classifiers that tell odours apart. Each lowers itself to stages."""

@@ -1,0 +1,139 @@
+"""Composite vector selection, after Choi and Jeong (2014).
+
+The three steps follow each other in a Pipeline. Between them, a sample is a matrix of composite
+vectors by their length, so a set of samples has three axes. One with two has vectors of length 1.
+"""
+
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike
+from scipy.linalg import eigh
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from streetnose.edge.linux.numpy_ops import Floats, to_matrix
+from streetnose.trainer.methods.folds import Indices
+from streetnose.trainer.methods.lowering import in_32_bits
+from streetnose.trainer.methods.odours.space import class_means
+from streetnose.trainer.methods.odours.steps import NeedsClasses
+
+if TYPE_CHECKING:
+    from streetnose.protocol.model import Stage
+
+_PAPERS_SHARE = 150 / 159
+
+
+class CompositeVectors(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Windows of `length` variables, one every `shift`, which by default is half the length.
+
+    From shape (n_samples, n) to (n_samples, floor((n - length) / shift) + 1, length): section 2.
+    """
+
+    def __init__(self, length: int = 400, shift: int | None = None) -> None:
+        self.length = length
+        self.shift = shift
+
+    def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        width = validate_data(self, X, dtype=np.float64).shape[1]
+        self.shift_ = max(self.length // 2, 1) if self.shift is None else self.shift
+        if not 1 <= self.length <= width or self.shift_ < 1:
+            raise ValueError(f"the window must be from 1 to {width} long, and the shift at least 1")
+        self.starts_ = np.arange(0, width - self.length + 1, self.shift_)
+        return self
+
+    def transform(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        rows = validate_data(self, X, dtype=np.float64, reset=False)
+        return sliding_window_view(rows, self.length, axis=1)[:, :: self.shift_]
+
+
+class _OnComposites(NeedsClasses, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    def _training(self, X: ArrayLike, y: Any) -> tuple[Floats, Floats, Indices]:
+        """Each sample less its class's mean, the means less the overall mean, and the classes."""
+        X, y = validate_data(self, X, y, dtype=np.float64, allow_nd=True)
+        samples, numbers = np.atleast_3d(X), np.unique(y, return_inverse=True)[1]
+        means = class_means(samples, numbers)
+        return samples - means[numbers], means - samples.mean(axis=0), numbers
+
+    def _checked(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        return np.asarray(validate_data(self, X, dtype=np.float64, allow_nd=True, reset=False))
+
+
+class DiscriminantSelection(_OnComposites):
+    """Keeps the `count` composite vectors with the largest D_B - beta * D_W: equation 1.
+
+    That is the score of step 3 in the paper's summary; its section 2 prints it swapped once.
+    The default count is the paper's share, 150 of 159. After `fit`, `scores_` has every vector's
+    score and `selected_` the numbers of those kept, rising.
+    """
+
+    def __init__(self, count: int | None = None, beta: float = 2.0) -> None:
+        self.count = count
+        self.beta = beta
+
+    def fit(self, X: ArrayLike, y: Any) -> Self:
+        within, between, numbers = self._training(X, y)
+        sizes, vectors = np.bincount(numbers), within.shape[1]
+        count = round(_PAPERS_SHARE * vectors) if self.count is None else self.count
+        if not 1 <= count <= vectors:
+            raise ValueError(f"the count must be from 1 to the {vectors} composite vectors")
+        spread = (1 / np.maximum(sizes - 1, 1))[numbers] @ np.einsum("kil,kil->ki", within, within)
+        apart = (sizes / len(numbers)) @ np.einsum("cil,cil->ci", between, between)
+        self.scores_ = apart - self.beta * spread
+        self.selected_ = np.sort(np.argsort(-self.scores_, kind="stable")[:count])
+        return self
+
+    def transform(self, X: ArrayLike) -> Floats:
+        return self._checked(X)[:, self.selected_]
+
+
+class CompositeLDA(_OnComposites):
+    """Y = W'X, where W maximises |W' C_B W| / |W' C_W W|: equations 2 to 6.
+
+    From shape (n_samples, n_vectors, length) to (n_samples, length * dimension), with the first
+    value of every composite feature first. `dimension` is cut to the number of vectors. Each
+    class's prior is its share of the samples. `shrinkage`, which the paper does not have, adds so
+    much of C_W's mean variance to it. After `fit`, `components_` is W', with W' C_W W = I.
+    """
+
+    def __init__(self, dimension: int = 25, shrinkage: float = 0.0) -> None:
+        self.dimension = dimension
+        self.shrinkage = shrinkage
+
+    def fit(self, X: ArrayLike, y: Any) -> Self:
+        within, between, numbers = self._training(X, y)
+        if self.dimension < 1:
+            raise ValueError("the dimension must be at least 1")
+        priors = np.bincount(numbers) / len(numbers)
+        c_w = _products(within) / len(numbers)
+        c_b = _products(between * np.sqrt(priors)[:, None, None])
+        # With few samples or a constant variable, C_W is singular.
+        floor = (self.shrinkage * np.trace(c_w) + 1e-10 * np.trace(c_w + c_b)) / len(c_w) + 1e-30
+        directions = eigh(c_b, c_w + floor * np.eye(len(c_w)))[1]
+        self.components_ = in_32_bits(directions.T[::-1][: self.dimension])
+        return self
+
+    def transform(self, X: ArrayLike) -> Floats:
+        features = np.atleast_3d(self._checked(X)).swapaxes(1, 2) @ self.components_.T
+        return np.asarray(features.reshape(len(features), -1))
+
+
+def windows_stage(
+    vectors: CompositeVectors, selection: DiscriminantSelection, lda: CompositeLDA
+) -> "Stage":
+    """The three fitted steps as one."""
+    return {
+        "kind": "windows",
+        "starts": vectors.starts_[selection.selected_].tolist(),
+        "length": int(vectors.length),
+        "weights": to_matrix(lda.components_),
+    }
+
+
+def _products(samples: Floats) -> Floats:
+    """The sum over the samples of X X'."""
+    side_by_side = samples.swapaxes(0, 1).reshape(samples.shape[1], -1)
+    return side_by_side @ side_by_side.T

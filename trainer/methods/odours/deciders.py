@@ -1,0 +1,157 @@
+"""The last step of a classifier: a score for each class."""
+
+from array import array
+from itertools import combinations
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from streetnose.edge.linux.numpy_ops import Floats, distances_to, gaussian_to, to_matrix
+from streetnose.protocol.model import Matrix
+from streetnose.trainer.methods.folds import Indices, at_most
+from streetnose.trainer.methods.lowering import Expansion, in_32_bits, run_stages, summing_stages
+from streetnose.trainer.methods.odours.space import class_means
+
+if TYPE_CHECKING:
+    from streetnose.protocol.model import Stage
+
+_NARROW_FROM = 100_000  # values; fewer are not worth storing in 8 bits
+
+
+class Decider(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """The class with the highest of `scores` wins."""
+
+    def fit(self, X: ArrayLike, y: Any) -> Self:
+        """Take shapes (n_samples, n_features) and (n_samples,)."""
+        rows, y = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(y)
+        self.classes_, numbers = np.unique(y, return_inverse=True)
+        self._fit(rows, numbers)
+        return self
+
+    def scores(self, X: ArrayLike) -> Floats:
+        """Shape (n_samples, n_classes)."""
+        check_is_fitted(self)
+        return self._scores(validate_data(self, X, dtype=np.float64, reset=False))
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        numbers = self.scores(X).argmax(axis=1)
+        return np.asarray(self.classes_[numbers])
+
+    def to_stages(self, sharpness: float) -> list["Stage"]:
+        """With probabilities that go as exp(sharpness * score)."""
+        check_is_fitted(self)
+        return [*self.stages_, {"kind": "vote", "sharpness": sharpness}]
+
+    def _fit(self, X: Floats, numbers: Indices) -> None:
+        raise NotImplementedError
+
+    def _scores(self, X: Floats) -> Floats:
+        return run_stages(self.stages_, X)
+
+
+class NearestNeighbour(Decider):
+    """The class of the nearest training row, by Euclidean distance.
+
+    With `narrow`, a large set is kept in 8 bits if each row's nearest other row keeps its class.
+    """
+
+    def __init__(self, narrow: bool = True) -> None:
+        self.narrow = narrow
+
+    def _fit(self, X: Floats, numbers: Indices) -> None:
+        order = np.argsort(numbers, kind="stable")
+        vectors, numbers = in_32_bits(X[order]), numbers[order]
+        self.counts_, self.steps_ = np.bincount(numbers), np.ones(X.shape[1])
+        self.size_ = float(vectors.var(axis=0).sum()) or 1.0
+        self.vectors_, self.is_narrow_ = vectors, False
+        if self.narrow and vectors.size > _NARROW_FROM:
+            steps = in_32_bits(abs(vectors).max(axis=0) / 127 + 1e-30)
+            rounded = np.round(vectors / steps) * steps
+            before, after = (numbers[_nearest_other(vectors, own)] for own in (vectors, rounded))
+            if (before == after).all():
+                self.vectors_, self.steps_, self.is_narrow_ = rounded, steps, True
+
+    def _scores(self, X: Floats) -> Floats:
+        nearness = distances_to(self.vectors_, -0.5 / self.size_)(X)
+        return np.maximum.reduceat(nearness, np.cumsum(self.counts_) - self.counts_, axis=1)
+
+    def to_stages(self, sharpness: float) -> list["Stage"]:
+        check_is_fitted(self)
+        rows, width = self.vectors_.shape
+        if self.is_narrow_:
+            whole = np.round(self.vectors_ / self.steps_).astype(np.int8)
+            values: Any = array("b", whole.tobytes())
+        nearest = {
+            "kind": "nearest",
+            "vectors": Matrix(rows, width, values) if self.is_narrow_ else to_matrix(self.vectors_),
+            "steps": to_matrix(self.steps_),
+            "squares": to_matrix((self.vectors_**2).sum(axis=1)),
+            "counts": self.counts_.tolist(),
+            "sharpness": sharpness / self.size_,
+        }
+        chances = summing_stages(width, np.eye(len(self.counts_)))
+        return [nearest, *chances, {"kind": "vote", "sharpness": 0.0}]
+
+
+class NearestMean(NearestNeighbour):
+    """The class with the nearest mean. In a space that is white within the classes, that is LDA."""
+
+    def _fit(self, X: Floats, numbers: Indices) -> None:
+        super()._fit(class_means(X, numbers), np.arange(numbers.max() + 1))
+
+
+class KernelClassifier(Decider):
+    """Ridge regression of each class's 0 or 1 with a Gaussian kernel, on up to `max_rows` rows."""
+
+    def __init__(self, gamma: float = 1.0, penalty: float = 1e-3, max_rows: int = 2_000) -> None:
+        self.gamma = gamma
+        self.penalty = penalty
+        self.max_rows = max_rows
+
+    def _fit(self, X: Floats, numbers: Indices) -> None:
+        rows, ones = at_most(len(X), self.max_rows), np.eye(numbers.max() + 1)
+        vectors, targets = in_32_bits(X[rows]), ones[numbers[rows]]
+        system = gaussian_to(vectors, self.gamma)(vectors) + self.penalty * np.eye(len(rows))
+        weights = np.linalg.solve(system, targets - targets.mean(axis=0)).T
+        kernel = Expansion(self.gamma, vectors, weights, 0.0).to_stage(range(X.shape[1]))
+        self.stages_ = [kernel, *summing_stages(X.shape[1], ones, targets.mean(axis=0))]
+
+
+class PlainSVM(Decider):
+    """scikit-learn's SVC, with gamma 1 / n_features. A score is the share of duels that it wins."""
+
+    def __init__(self, C: float = 10.0) -> None:
+        self.C = C
+
+    def _fit(self, X: Floats, numbers: Indices) -> None:
+        from sklearn.svm import SVC
+
+        vectors, (width, classes) = in_32_bits(X), (X.shape[1], numbers.max() + 1)
+        machine = SVC(C=self.C, kernel="precomputed")
+        machine.fit(gaussian_to(vectors, 1 / width)(vectors), numbers)
+        owners, duels = numbers[machine.support_], list(combinations(range(classes), 2))
+        weights, tally = np.zeros((len(duels), len(owners))), np.zeros((classes, len(duels)))
+        sign = -1 if classes == 2 else 1  # scikit-learn turns a single duel round
+        for duel, (one, other) in enumerate(duels):
+            weights[duel, owners == one] = sign * machine.dual_coef_[other - 1, owners == one]
+            weights[duel, owners == other] = sign * machine.dual_coef_[one, owners == other]
+            tally[[one, other], duel] = 1, -1
+        # A class starts with the duels that it wins at 0, and the first of equals is ahead.
+        start = (tally < 0).sum(axis=1) - 1e-6 * np.arange(classes)
+        self.stages_ = [
+            Expansion(1 / width, vectors[machine.support_], weights, 0.0).to_stage(range(width)),
+            {"kind": "above", "start": width, "level": to_matrix(-sign * machine.intercept_)},
+            *summing_stages(width + len(duels), tally / (classes - 1), start / (classes - 1)),
+        ]
+
+
+def _nearest_other(X: Floats, vectors: Floats) -> Indices:
+    rows = at_most(len(X), 500)
+    distances = distances_to(vectors)(X[rows])
+    distances[np.arange(len(rows)), rows] = np.inf
+    return np.asarray(distances.argmin(axis=1))

@@ -1,0 +1,100 @@
+"""Each method of telling odours apart, as a Pipeline, and how to validate and lower one."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from sklearn import config_context
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
+
+from streetnose.edge.linux.numpy_ops import Floats
+from streetnose.trainer.methods.folds import Indices
+from streetnose.trainer.methods.odours.composite import (
+    CompositeLDA,
+    CompositeVectors,
+    DiscriminantSelection,
+    windows_stage,
+)
+from streetnose.trainer.methods.odours.deciders import (
+    KernelClassifier,
+    NearestMean,
+    NearestNeighbour,
+    PlainSVM,
+)
+from streetnose.trainer.methods.odours.projections import (
+    ComponentCorrection,
+    FeatureFeedback,
+    FisherLDA,
+)
+from streetnose.trainer.methods.odours.steps import ClassSpace, Compression, Standardizer
+
+if TYPE_CHECKING:
+    from streetnose.protocol.model import Stage
+
+PAPERS = ("cvs", "lda", "ff", "cc-pca", "cc-cpca", "svm")
+# The default's candidates, which work on pooled curves. The smallest model comes first.
+OURS = ("cosine-lda", "kernel", "pooled-cvs")
+
+_WINDOWS_A_CURVE = 5  # the paper's window is 400 of 2,000 instants
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """The paper's l, s, n_cf and m. None is scaled to the data."""
+
+    window: int | None = None
+    shift: int | None = None
+    count: int | None = None
+    dimension: int | None = None
+
+
+def recipe(name: str, width: int, instants: int, sizes: Sizes) -> Any:
+    """For rows of `width` columns, of which each sensor has `instants`."""
+    if name == "cosine-lda":
+        return make_pipeline(ClassSpace(instants, 5, 0.05), NearestMean())
+    if name == "kernel":
+        return make_pipeline(ClassSpace(instants, 4, 10.0), KernelClassifier())
+    length = min(max(round(instants / _WINDOWS_A_CURVE), 2), width)
+    vectors = CompositeVectors(length if sizes.window is None else sizes.window, sizes.shift)
+    composites = vectors, DiscriminantSelection(sizes.count)
+    if name == "pooled-cvs":
+        steps = Compression(instants), Standardizer(), *composites, CompositeLDA(16, 0.1)
+        return make_pipeline(*steps, NearestNeighbour())
+    if name == "svm":
+        return make_pipeline(Standardizer(), PlainSVM())
+    dimension = 25 if sizes.dimension is None else sizes.dimension
+    projection: dict[str, list[Any]] = {
+        "cvs": [*composites, CompositeLDA(dimension)],
+        "lda": [FisherLDA(dimension)],
+        "ff": [FeatureFeedback(dimension)],
+        "cc-pca": [ComponentCorrection(dimension)],
+        "cc-cpca": [ComponentCorrection(dimension, common=True)],
+    }
+    return make_pipeline(Standardizer(), *projection[name], NearestNeighbour())
+
+
+def held_out_scores(pipeline: Any, X: Floats, numbers: Indices, blocks: Indices) -> Floats:
+    """Each row's scores by a fit without its fold. A class that the fit never saw comes last."""
+    found = np.empty((len(X), numbers.max() + 1))
+    for fold in range(blocks.max() + 1):
+        seen, unseen = blocks != fold, np.flatnonzero(blocks == fold)
+        classes, scores = np.unique(numbers[seen]), np.zeros((len(unseen), 1))
+        if len(classes) > 1:
+            with config_context(assume_finite=True):
+                fitted = clone(pipeline).fit(X[seen], numbers[seen])
+                scores = fitted[-1].scores(fitted[:-1].transform(X[unseen]))
+        found[unseen] = scores.min(axis=1, keepdims=True) - 1
+        found[np.ix_(unseen, classes)] = scores
+    return found
+
+
+def lowered(pipeline: Any, sharpness: float) -> list["Stage"]:
+    *steps, decider = (step for _, step in pipeline.steps)
+    stages = []
+    for number, step in enumerate(steps):
+        if isinstance(step, CompositeVectors):
+            stages.append(windows_stage(*steps[number : number + 3]))
+        elif not isinstance(step, DiscriminantSelection | CompositeLDA):
+            stages += step.to_stages()
+    return [*stages, *decider.to_stages(sharpness)]
