@@ -20,7 +20,7 @@ from streetnose import trainer
 from streetnose.trainer import Sniffs
 from streetnose.trainer.simulate import simulate_odours
 
-SEEDS = range(3)
+SEEDS = range(5)
 
 
 @dataclass
@@ -40,7 +40,7 @@ def folds(
 
 def wine_folds(task: str, seen: Sniffs, tested: Sniffs, seed: int) -> Iterator[Fold]:
     splitter = StratifiedGroupKFold(4, shuffle=True, random_state=seed)
-    return folds(task, seen, splitter, seen.labels["bottle"], tested, group="bottle")
+    return folds(task, seen, splitter, seen.labels["bottle"], tested)
 
 
 def smellnet_folds(task: str, sniffs: Sniffs, **options) -> Iterator[Fold]:
@@ -57,7 +57,7 @@ def clean_folds() -> Iterator[Fold]:
     for seed in SEEDS:
         yield from wine_folds("wine", wine, wine, seed)
     yield from smellnet_folds("smellnet", smellnet, channels=list(smellnet.channels))
-    yield from folds("twin", twin, LeaveOneGroupOut(), twin.labels["unit"], group="unit")
+    yield from folds("twin", twin, LeaveOneGroupOut(), twin.labels["unit"])
     for seed in SEEDS:
         yield from folds("coffee", coffee, StratifiedKFold(8, shuffle=True, random_state=seed))
 
@@ -65,8 +65,9 @@ def clean_folds() -> Iterator[Fold]:
 def all_folds() -> Iterator[Fold]:
     for fold in clean_folds():
         yield fold
-        if "group" in fold.options:
-            yield replace(fold, task=f"{fold.task}, with no `--group`", options={})
+        if fold.task in ("wine", "twin"):
+            plain = replace(fold.seen, labels=fold.seen.labels[["odour"]])
+            yield replace(fold, task=f"{fold.task}, with no group label", seen=plain)
         if fold.task == "smellnet":
             yield replace(fold, task="smellnet, with no `--channels`", options={})
             seen, unseen = (

@@ -10,7 +10,7 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVR
+from sklearn.svm import SVC, SVR
 
 
 def hourly(table: pd.DataFrame) -> pd.DataFrame:
@@ -57,13 +57,21 @@ def transfer(model_path: str, master_path: str, folder: str, *unit_paths: str) -
 
 def read_sniffs(index_path: str) -> tuple[np.ndarray, pd.DataFrame]:
     index, folder = pd.read_csv(index_path), Path(index_path).parent
-    curves = [pd.read_csv(folder / file, index_col=0).to_numpy().ravel() for file in index["file"]]
-    return np.array(curves), index
+    tables = (pd.read_csv(folder / file, index_col=0) for file in index["file"])
+    return np.array([table.select_dtypes("number").to_numpy().ravel() for table in tables]), index
 
 
 def train_on_sniffs(index_path: str, model_path: str) -> None:
     X, index = read_sniffs(index_path)
     joblib.dump(tuned_svr(gammas=(1e-5, 1e-4, 1e-3, 1e-2)).fit(X, index["no2_ppb"]), model_path)
+
+
+def train_on_odours(index_path: str, model_path: str) -> None:
+    """An SVM, tuned over 9 settings as streetnose has 9 candidates."""
+    X, index = read_sniffs(index_path)
+    grid = {"C": [1, 10, 100], "gamma": np.array([0.1, 0.3, 1]) / X.shape[1]}
+    search = make_pipeline(StandardScaler(), GridSearchCV(SVC(), grid))
+    joblib.dump(search.fit(X, index["odour"]), model_path)
 
 
 def predict_sniffs(model_path: str, index_path: str) -> None:

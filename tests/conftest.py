@@ -9,7 +9,7 @@ from hypothesis import settings
 
 from streetnose import trainer
 from streetnose.trainer.data.write import save_csv
-from streetnose.trainer.simulate import simulate_colocation, simulate_sniffs
+from streetnose.trainer.simulate import simulate_colocation, simulate_odours, simulate_sniffs
 
 from support import SPLIT, Mosquitto
 
@@ -78,3 +78,9 @@ def sniffers():
             own.labels["no2_ppb"], [0, 60, 160, 300], labels=["low", "mid", "high"]
         ).astype(str)
     return sets
+
+
+@pytest.fixture(scope="session")
+def odours():
+    """120 sniffs of 4 vapours by 6 sensors, at one sample a second."""
+    return simulate_odours(120, 4, 6, period=1.0)

@@ -120,3 +120,36 @@ class Mosquitto:
 
 def strict_json(text):
     return json.loads(text, parse_constant=lambda name: pytest.fail(f"{name} is not JSON"))
+
+
+def nose_toml(folder, port=1883, model='"odour.snm"', sniff='every = "5m"', emulate="speed = 1e6"):
+    """A node for the simulated odours, which replays the folder `new` and traces its pins."""
+    wiring = "\n".join(
+        f's{n + 1} = {{ chip = "ads1115", address = {0x48 + n // 4}, input = {n % 4} }}'
+        for n in range(6)
+    )
+    path = folder / "node.toml"
+    path.write_text(f"""node = "nose"
+model = {model}
+[mqtt]
+broker = "mqtt://{HOST}:{port}"
+[emulate]
+sniffs = "new"
+pins = "pins.csv"
+{emulate}
+[sniff]
+sample_every = "1s"
+{sniff}
+phases = [
+    {{ name = "stabilise", duration = "30s", on = ["pump", "heater"] }},
+    {{ name = "expose", duration = "60s", on = ["pump", "heater", "valve"] }},
+    {{ name = "purge", duration = "110s", on = ["pump"] }},
+]
+[sniff.pins]
+pump = {{ pin = "D17" }}
+valve = {{ pin = "D27" }}
+heater = {{ pin = "D22", active = "low" }}
+[channels]
+{wiring}
+""")
+    return path

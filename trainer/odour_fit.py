@@ -48,7 +48,9 @@ def fit_odours(lesson: Lesson, method: str, baseline: str | None, sizes: Sizes) 
     numbers, (_, channels, instants) = lesson.y.astype(np.intp), lesson.curves.shape
     # The paper's methods take the raw curves, unless a baseline is asked for.
     window = 1 if method in PAPERS else pool_window(instants)
-    ways = list(lesson.features(window, baseline or ("none" if method in PAPERS else None)))
+    ways = list(
+        lesson.features(window, baseline or ("none" if method in PAPERS else None), floored=True)
+    )
     names = [method] if method != "best" else OURS if instants > 1 else OURS[:2]
     candidates = []
     for name in names:

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from streetnose.edge.linux.numpy_ops import Floats
+from streetnose.edge.linux.numpy_ops import Floats, to_matrix
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.choices import check_choice
 from streetnose.trainer.methods.folds import at_most
+from streetnose.trainer.methods.lowering import in_32_bits
 
 if TYPE_CHECKING:
     from streetnose.protocol.model import Stage
@@ -23,6 +24,7 @@ _POOLED_INSTANTS = range(12, 21)
 _MAX_FAULTY = 0.05  # the share of sniffs that are dropped for a channel's sake
 _LAST_NUMBERS = (2**15 - 1, 2**16 - 1, 2**31 - 1, 2**32 - 1)
 _LEAP = 1e5
+_FLOOR = 0.1  # of the lowest value in training
 _MAX_SNIFFS = 200
 _ONSET = 0.05  # of the full response
 
@@ -81,14 +83,17 @@ def _count_overflows(curves: Floats) -> int:
     return int((np.isin(peaks, _LAST_NUMBERS) | leaps).sum())
 
 
-def baseline_stages(curves: Floats, wanted: str | None) -> dict[str, list["Stage"]]:
+def baseline_stages(curves: Floats, wanted: str | None, floored: bool) -> dict[str, list["Stage"]]:
     """The stages for each way of using the baseline that the curves allow, or the wanted one."""
     instants = curves.shape[2]
     stage = {"kind": "baseline", "instants": instants, "count": response_span(curves)[0]}
     ways: dict[str, list[Stage]] = {}
     if instants > 1:
         if curves.min() > 0:
-            ways["ratio"] = [stage | {"ratio": True}]
+            # Noise must not push a value to zero, where it would have no ratio.
+            lowest = in_32_bits(_FLOOR * curves.min(axis=(0, 2)).repeat(instants))
+            ways["ratio"] = [{"kind": "floor", "low": to_matrix(lowest)}] if floored else []
+            ways["ratio"].append(stage | {"ratio": True})
         ways["difference"] = [stage | {"ratio": False}]
     ways["none"] = []
     if wanted is None:

@@ -22,7 +22,7 @@ class Lesson:
     phases: list[tuple[str, float]]  # each one's name and seconds, if the sniffs tell
 
     def features(
-        self, window: int, baseline: str | None
+        self, window: int, baseline: str | None, floored: bool = False
     ) -> Iterator[tuple[str, list["Stage"], Floats]]:
         """For each way of using the baseline: its name, its stages and their result.
 
@@ -30,7 +30,7 @@ class Lesson:
         """
         pool = pool_stages(window)
         pooled = run_stages(pool, self.curves.reshape(len(self.y), -1))
-        ways = baseline_stages(pooled.reshape(*self.curves.shape[:2], -1), baseline)
+        ways = baseline_stages(pooled.reshape(*self.curves.shape[:2], -1), baseline, floored)
         for name, stages in ways.items():
             yield name, pool + stages, run_stages(stages, pooled)
 

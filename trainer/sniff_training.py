@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 MIN_SNIFFS = 4
 MAX_CLASSES = 200
 
+_GROUPS = ("group", "bottle", "unit", "device", "board", "day", "batch", "session")
 _PROJECTIONS = ("lda", "ff", "cc-pca", "cc-cpca")
 
 
@@ -61,6 +62,8 @@ def train_on_sniffs(data: Data, target: str, unit: str | None, options: SniffOpt
         )
     labels, curves = labels[whole], curves[whole]
     classes, y = _targets(labels, is_text)
+    if group is None and classes:
+        group = _evident_group(sniffs.labels[whole].drop(columns=labels.name), y)
     blocks = dealt_blocks(y, _groups(sniffs.label(group)[whole]) if group else None)
     lesson = Lesson(curves, y, blocks, period, sniffs.phases if period else [])
 
@@ -176,6 +179,15 @@ def _targets(labels: pd.Series, is_text: bool) -> tuple[list[str], Floats]:
     for number in np.flatnonzero(np.bincount(numbers.astype(int)) == 1):
         log.warning("the class %r has one sniff only; is it misspelt?", classes[number])
     return classes, numbers
+
+
+def _evident_group(labels: pd.DataFrame, numbers: Floats) -> str | None:
+    """The first label that is named like a group, if every class is in two or more of them."""
+    for name in labels.columns:
+        if names.simplified(name) in _GROUPS and labels[name].groupby(numbers).nunique().min() > 1:
+            log.info("validation keeps each %s together; --group names another label", name)
+            return name
+    return None
 
 
 def _groups(labels: pd.Series) -> Indices:

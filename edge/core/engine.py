@@ -6,6 +6,7 @@ from streetnose.edge.core.memory import Memory
 from streetnose.edge.core.stages import (
     Affine,
     Compress,
+    Floor,
     Length,
     Limits,
     Rbf,
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 STAGES: "dict[str, Callable[..., built.Stage]]" = {
     "limits": Limits,
+    "floor": Floor,
     "vapour": Vapour,
     "memory": Memory,
     "baseline": Baseline,

@@ -55,6 +55,18 @@ class Limits(Stage):
         )
 
 
+class Floor(Stage):
+    """Raises each value to at least its `low`."""
+
+    def __init__(self, ops: "Ops", width: int, low: "Matrix") -> None:
+        super().__init__(ops, width)
+        self._low = self.row(low, width)
+
+    def apply(self, block: "Block") -> "Block":
+        where = self.ops.where
+        return self.ops.each(lambda x, low: where(x < low, low, x), block, self._low)
+
+
 class Vapour(Stage):
     """Appends saturation vapour pressure (hPa) and, given humidity, absolute humidity (g/m³).
 

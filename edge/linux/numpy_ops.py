@@ -46,7 +46,9 @@ def constant(row: Sequence[float]) -> Floats:
 
 
 def take(block: Floats, columns: Sequence[int]) -> Floats:
-    return block[:, columns]
+    if isinstance(columns, range):
+        return block[:, columns.start : columns.stop : columns.step]
+    return block.take(columns, axis=1)
 
 
 def join(blocks: list[Floats]) -> Floats:

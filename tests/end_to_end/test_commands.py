@@ -15,7 +15,7 @@ STREETNOSE = BIN / "streetnose"
 def test_the_demo(tmp_path):
     shown = run(STREETNOSE, "demo", "--keep", tmp_path / "demo").stdout
     assert "simulated" in shown
-    assert shown.count("NO2") == 9
+    assert (shown.count("NO2"), shown.count("is taken for")) == (9, 5)
     assert {"no2.snm", "no2.onnx", "node.toml"} < {p.name for p in (tmp_path / "demo").iterdir()}
     assert "not empty" in run(STREETNOSE, "demo", "--keep", tmp_path / "demo", fails=True).stderr
 

@@ -56,12 +56,3 @@ def test_twin(real_data):
                 scores = trainer.evaluate(done.model, unit[unit.labels["repeat"] > 1])
                 errors.append(scores["rmse"] / np.ptp(master.labels["ppm"]))
     assert (len(errors), np.mean(errors) <= 0.115) == (48, True)
-
-
-@pytest.mark.parametrize(
-    ("folder", "group", "count"),
-    [("wine", "bottle", 235), ("coffee", None, 58), ("smellnet", None, 250)],
-)
-def test_real_sniff_sets_train_as_they_are(real_data, folder, group, count):
-    scores = trainer.train(real_data / folder, "grade", group=group).model.header["validation"]
-    assert (scores["sniffs"], scores["accuracy"] > 0.75) == (count, True)

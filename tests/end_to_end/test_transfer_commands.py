@@ -116,7 +116,7 @@ def test_a_labs_whole_job(sniffers, tmp_path):
     assert "300 instants each" in streetnose("inspect", "u.snm")
 
 
-@pytest.mark.parametrize("name", ["no2", "level", "carried"])
+@pytest.mark.parametrize("name", ["no2", "level", "cvs", "svm", "carried"])
 def test_what_the_second_format_stored_still_works(name):
     folder = ROOT / "tests/released/2"
     data = folder / "sniffs" if name != "carried" else ROOT / "tests/released/1/log.csv"

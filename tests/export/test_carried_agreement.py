@@ -13,6 +13,7 @@ from streetnose.edge.linux import numpy_ops
 from streetnose.edge.linux.onnx_engine import OnnxEngine
 from streetnose.export.onnx_file import to_onnx
 from streetnose.export.weight_file import encode_model
+from streetnose.trainer import odour_fit
 from streetnose.trainer.fleet.transferring import METHODS
 from streetnose.trainer.prediction import sniff_rows
 
@@ -24,6 +25,7 @@ SNIFF_CASES = [
     ("no2", {"baseline": "difference", "method": "svr"}, "ds"),
     ("level", {"baseline": "ratio"}, "prior"),
     ("level", {}, "fresh"),
+    *(("level", {"method": method}, "prior") for method in odour_fit.METHODS[1:]),
 ]
 
 

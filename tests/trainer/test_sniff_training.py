@@ -11,7 +11,7 @@ from streetnose.edge.core.predictor import Predictor
 from streetnose.edge.core.station import Station
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer import Sniffs
-from streetnose.trainer.methods import KernelClassifier, KernelRegressor
+from streetnose.trainer.methods import KernelRegressor
 
 
 def resistances(baseline_spread, gain_by_baseline):
@@ -126,6 +126,5 @@ def test_a_node_refuses_a_sniff_model(sniffers):
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-@pytest.mark.parametrize("kind", [KernelRegressor, KernelClassifier])
-def test_scikit_learn_conventions(kind):
-    assert [check["status"] for check in check_estimator(kind())].count("passed") > 40
+def test_scikit_learn_conventions():
+    assert [check["status"] for check in check_estimator(KernelRegressor())].count("passed") > 40

@@ -4,6 +4,7 @@ The three steps follow each other in a Pipeline. Between them, a sample is a mat
 vectors by their length, so a set of samples has three axes. One with two has vectors of length 1.
 """
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -16,7 +17,6 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from streetnose.edge.linux.numpy_ops import Floats, to_matrix
 from streetnose.trainer.methods.folds import Indices
 from streetnose.trainer.methods.lowering import in_32_bits
-from streetnose.trainer.methods.odours.space import class_means
 from streetnose.trainer.methods.odours.steps import NeedsClasses
 
 if TYPE_CHECKING:
@@ -50,12 +50,20 @@ class CompositeVectors(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
 
 class _OnComposites(NeedsClasses, TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    def _training(self, X: ArrayLike, y: Any) -> tuple[Floats, Floats, Indices]:
-        """Each sample less its class's mean, the means less the overall mean, and the classes."""
+    def _by_class(
+        self, X: ArrayLike, y: Any, spread: Callable[[Floats], Floats]
+    ) -> tuple[Indices, Floats, Floats]:
+        """For each class: its size, the `spread` of its samples about their mean, and that mean
+        less the overall one. A class at a time stays in the processor's cache."""
         X, y = validate_data(self, X, y, dtype=np.float64, allow_nd=True)
-        samples, numbers = np.atleast_3d(X), np.unique(y, return_inverse=True)[1]
-        means = class_means(samples, numbers)
-        return samples - means[numbers], means - samples.mean(axis=0), numbers
+        samples, (classes, sizes) = np.atleast_3d(X), np.unique(y, return_counts=True)
+        means, spreads = np.empty((len(classes), *samples.shape[1:])), []
+        for number, name in enumerate(classes):
+            own = samples[y == name]
+            means[number] = own.mean(axis=0)
+            own -= means[number]
+            spreads.append(spread(own))
+        return sizes, np.array(spreads), means - np.tensordot(sizes / sizes.sum(), means, 1)
 
     def _checked(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
@@ -75,13 +83,13 @@ class DiscriminantSelection(_OnComposites):
         self.beta = beta
 
     def fit(self, X: ArrayLike, y: Any) -> Self:
-        within, between, numbers = self._training(X, y)
-        sizes, vectors = np.bincount(numbers), within.shape[1]
+        sizes, within, between = self._by_class(X, y, lambda own: np.einsum("kil,kil->i", own, own))
+        vectors = between.shape[1]
         count = round(_PAPERS_SHARE * vectors) if self.count is None else self.count
         if not 1 <= count <= vectors:
             raise ValueError(f"the count must be from 1 to the {vectors} composite vectors")
-        spread = (1 / np.maximum(sizes - 1, 1))[numbers] @ np.einsum("kil,kil->ki", within, within)
-        apart = (sizes / len(numbers)) @ np.einsum("cil,cil->ci", between, between)
+        spread = (1 / np.maximum(sizes - 1, 1)) @ within
+        apart = (sizes / sizes.sum()) @ np.einsum("cil,cil->ci", between, between)
         self.scores_ = apart - self.beta * spread
         self.selected_ = np.sort(np.argsort(-self.scores_, kind="stable")[:count])
         return self
@@ -104,12 +112,11 @@ class CompositeLDA(_OnComposites):
         self.shrinkage = shrinkage
 
     def fit(self, X: ArrayLike, y: Any) -> Self:
-        within, between, numbers = self._training(X, y)
+        sizes, within, between = self._by_class(X, y, _products)
         if self.dimension < 1:
             raise ValueError("the dimension must be at least 1")
-        priors = np.bincount(numbers) / len(numbers)
-        c_w = _products(within) / len(numbers)
-        c_b = _products(between * np.sqrt(priors)[:, None, None])
+        c_w = within.sum(axis=0) / sizes.sum()
+        c_b = _products(between * np.sqrt(sizes / sizes.sum())[:, None, None])
         # With few samples or a constant variable, C_W is singular.
         floor = (self.shrinkage * np.trace(c_w) + 1e-10 * np.trace(c_w + c_b)) / len(c_w) + 1e-30
         directions = eigh(c_b, c_w + floor * np.eye(len(c_w)))[1]
@@ -117,7 +124,7 @@ class CompositeLDA(_OnComposites):
         return self
 
     def transform(self, X: ArrayLike) -> Floats:
-        features = np.atleast_3d(self._checked(X)).swapaxes(1, 2) @ self.components_.T
+        features = (self.components_ @ np.atleast_3d(self._checked(X))).swapaxes(1, 2)
         return np.asarray(features.reshape(len(features), -1))
 
 

@@ -12,8 +12,9 @@ from streetnose.trainer.methods.odours.space import class_space
 if TYPE_CHECKING:
     from streetnose.protocol.model import Stage
 
-# Of the held-out sniffs. Well above the 95% that is promised, since few sniffs settle it loosely.
-_KNOWN = 0.98
+# Shares of the held-out sniffs. They and the allowance aim above 95%, since sniffs are few.
+_KNOWN, _KNOWN_IN_A_FOLD = 0.97, 0.95
+_ALLOWANCE = 1.05
 _COSINES, _SHRINKAGE = 4, 10.0
 _NEIGHBOURS, _MAX_VECTORS = 3, 2_000
 _MAX_WIDENING = 1.5
@@ -26,7 +27,9 @@ def novelty_stages(X: Floats, numbers: Indices, blocks: Indices, instants: int) 
         seen = blocks != fold
         held_out[~seen] = run_stages(_stages(X[seen], numbers[seen], instants, 1.0), X[~seen])[:, 0]
     edge = np.quantile(held_out, min(1, _KNOWN * (1 + 1 / len(X))), method="higher")
-    return _stages(X, numbers, instants, max(edge, 1e-3))
+    # A fold may be a whole unit or day, and the next one may be as odd as the oddest so far.
+    folds = (np.quantile(held_out[blocks == fold], _KNOWN_IN_A_FOLD) for fold in np.unique(blocks))
+    return _stages(X, numbers, instants, _ALLOWANCE * max(edge, *folds, 1e-3))
 
 
 def knowing(stages: list["Stage"], samples: Floats) -> list["Stage"]:
