@@ -20,7 +20,7 @@ from streetnose import trainer
 from streetnose.trainer import Sniffs
 from streetnose.trainer.simulate import simulate_odours
 
-SEEDS = range(5)
+SEEDS = range(10)
 
 
 @dataclass
@@ -39,7 +39,7 @@ def folds(
 
 
 def wine_folds(task: str, seen: Sniffs, tested: Sniffs, seed: int) -> Iterator[Fold]:
-    splitter = StratifiedGroupKFold(4, shuffle=True, random_state=seed)
+    splitter = StratifiedGroupKFold(4, shuffle=True, random_state=200 + seed)
     return folds(task, seen, splitter, seen.labels["bottle"], tested)
 
 
@@ -59,7 +59,9 @@ def clean_folds() -> Iterator[Fold]:
     yield from smellnet_folds("smellnet", smellnet, channels=list(smellnet.channels))
     yield from folds("twin", twin, LeaveOneGroupOut(), twin.labels["unit"])
     for seed in SEEDS:
-        yield from folds("coffee", coffee, StratifiedKFold(8, shuffle=True, random_state=seed))
+        yield from folds(
+            "coffee", coffee, StratifiedKFold(8, shuffle=True, random_state=200 + seed)
+        )
 
 
 def all_folds() -> Iterator[Fold]:

@@ -17,7 +17,7 @@ from streetnose.trainer.methods.odours.recipes import (
     lowered,
     recipe,
 )
-from streetnose.trainer.methods.uncertainty import fit_sharpness
+from streetnose.trainer.methods.uncertainty import brier, fit_sharpness
 from streetnose.trainer.odour_parts import describe_parts
 from streetnose.trainer.sniff_features import pool_stages, pool_window
 from streetnose.trainer.sniff_fit import Fit, Lesson
@@ -28,8 +28,9 @@ if TYPE_CHECKING:
 METHODS = ("best", *OURS, *PAPERS)
 
 _MAX_VECTORS, _MAX_WINDOW_CELLS = 2_000, 2_000_000
-# Candidates tie within this share of the best Brier score, plus about a tenth of one wrong answer.
-_TIE_SHARE, _TIE_ANSWERS = 0.05, 0.2
+# Curves that are pooled by so many instants can bear noise of so many standard deviations.
+_LONG_WINDOW, _NOISE, _NOISY_COPIES = 100, 3.0, 4
+_TIE = 2.0  # in the summed Brier score: what one sniff costs that is sure and wrong
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class _Candidate:
     pipeline: Any
     accuracy: float
     sharpness: float
-    brier: float
+    losses: Floats  # each sniff's Brier score
 
 
 def fit_odours(lesson: Lesson, method: str, baseline: str | None, sizes: Sizes) -> Fit:
@@ -51,18 +52,26 @@ def fit_odours(lesson: Lesson, method: str, baseline: str | None, sizes: Sizes) 
     ways = list(
         lesson.features(window, baseline or ("none" if method in PAPERS else None), floored=True)
     )
-    names = [method] if method != "best" else OURS if instants > 1 else OURS[:2]
+    # The other two are made for curves.
+    names = [method] if method != "best" else OURS if instants > 1 else ["kernel"]
+    noisy = _noisy(lesson, window)
+    if len(noisy):  # a difference is a straight function of the noise, and a ratio is not
+        ways.sort(key=lambda way: way[0] != "difference")
     candidates = []
     for name in names:
         for way, stages, X in ways:
             pipeline = recipe(name, X.shape[1], instants // window, sizes)
             _check_sizes(pipeline, X.shape[1])
-            scores = held_out_scores(pipeline, X, numbers, lesson.blocks)
-            accuracy = float(np.mean(scores.argmax(axis=1) == numbers))
-            calibration = fit_sharpness(scores, numbers)
-            candidates.append(_Candidate(name, way, stages, X, pipeline, accuracy, *calibration))
-    tie = min(c.brier for c in candidates) * (1 + _TIE_SHARE) + _TIE_ANSWERS / len(numbers)
-    best = next(candidate for candidate in candidates if candidate.brier <= tie)
+            copies = np.array([X, *(run_stages(stages[1:], own) for own in noisy)])
+            scores = held_out_scores(pipeline, copies, numbers, lesson.blocks)
+            accuracy = float(np.mean(scores[0].argmax(axis=1) == numbers))
+            sharpness = fit_sharpness(np.vstack(list(scores)), np.tile(numbers, len(scores)))
+            losses = brier(sharpness * scores, numbers).mean(axis=0)
+            candidates.append(
+                _Candidate(name, way, stages, X, pipeline, accuracy, sharpness, losses)
+            )
+    tie = min(candidate.losses.sum() for candidate in candidates) + _TIE
+    best = next(candidate for candidate in candidates if candidate.losses.sum() <= tie)
 
     pipeline = best.pipeline.fit(best.X, numbers)
     prediction, rest = lowered(pipeline, best.sharpness), pool_window(instants // window)
@@ -85,7 +94,7 @@ def fit_odours(lesson: Lesson, method: str, baseline: str | None, sizes: Sizes) 
                     "method": c.method,
                     "baseline": c.baseline,
                     "accuracy": c.accuracy,
-                    "brier": c.brier,
+                    "brier": c.losses.mean(),
                 }
                 for c in candidates
             ],
@@ -94,6 +103,15 @@ def fit_odours(lesson: Lesson, method: str, baseline: str | None, sizes: Sizes) 
         {"method": best.method},
         {"parts": describe_parts(lesson, best.X, prediction)},
     )
+
+
+def _noisy(lesson: Lesson, window: int) -> Floats:
+    """Copies of the pooled curves, with what is left of such noise after pooling."""
+    if window < _LONG_WINDOW:
+        return np.empty(0)
+    pooled = run_stages(pool_stages(window), lesson.curves.reshape(len(lesson.y), -1))
+    noise = np.random.default_rng(0).normal(size=(_NOISY_COPIES, *pooled.shape))
+    return np.asarray(pooled + noise * _NOISE / np.sqrt(window) * pooled.std(axis=0))
 
 
 def _check_sizes(pipeline: Any, width: int) -> None:

@@ -49,7 +49,7 @@ def usable_channels(curves: Floats, names: Sequence[str], classes: bool, named: 
     missing, still = np.isnan(curves[:, :, 0]), np.ptp(curves, axis=2) == 0
     is_table = curves.shape[2] == 1
     # A sniff that is spoilt throughout is no fault of any one channel.
-    whole = ~(missing | (still & (not is_table))).all(axis=1)
+    whole = ~(missing | (still & (classes and not is_table))).all(axis=1)
     curves, missing, still = curves[whole], missing[whole], still[whole]
     count, kept = len(curves), []
     allowed = 0 if classes and not is_table else _MAX_FAULTY * count

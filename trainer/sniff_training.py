@@ -53,7 +53,7 @@ def train_on_sniffs(data: Data, target: str, unit: str | None, options: SniffOpt
     chosen, curves = _curves(sniffs, given, instants, period, is_text)
 
     whole = labels.notna().to_numpy() & ~np.isnan(curves).any(axis=(1, 2))
-    if instants > 1:
+    if instants > 1 and is_text:
         whole &= np.ptp(curves, axis=2).any(axis=1)
     if not whole.all():
         log.warning(

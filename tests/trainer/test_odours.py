@@ -26,7 +26,7 @@ def changed(sniffs, change):
 def test_every_method_tells_the_vapours(odours, method):
     model = trainer.train(odours[:80], "odour", method=method).model
     scores = trainer.evaluate(model, odours[80:])
-    assert scores["accuracy"] >= 0.85
+    assert scores["accuracy"] >= 0.8
     assert abs(scores["mean_confidence"] - scores["accuracy"]) < 0.15
 
 

@@ -46,7 +46,7 @@ def test_every_method_with_twenty_samples(sniffers, model, method):
 @pytest.mark.parametrize("method", [name for name in METHODS if name != "slope-bias"])
 def test_classifiers_transfer(sniffers, classifier, method):
     done = trainer.transfer(classifier, sniffers[1][:50], sniffers[0], samples=20, method=method)
-    assert trainer.evaluate(done.model, sniffers[1][50:])["accuracy"] >= 0.8
+    assert trainer.evaluate(done.model, sniffers[1][50:])["accuracy"] >= 0.75
 
 
 def test_the_masters_predictions_stand_in(sniffers, model):

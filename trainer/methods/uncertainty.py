@@ -52,16 +52,20 @@ def uncertainty_stages(
     return [scaling.to_stage(), affine_stage(in_32_bits(weights), bias), {"kind": "length"}]
 
 
-def fit_sharpness(scores: Floats, numbers: Indices) -> tuple[float, float]:
-    """The factor on held-out scores whose softmax has the least Brier score, and that score."""
+def fit_sharpness(scores: Floats, numbers: Indices) -> float:
+    """The factor on held-out scores whose softmax has the least Brier score."""
     # One more row, with no class at all, keeps a perfect record from meaning certainty.
     doubt = 1 / (len(scores) + 1)
-    targets = (1 - doubt) * np.eye(scores.shape[1])[numbers] + doubt / scores.shape[1]
-    behind, losses = scores - scores.max(axis=1, keepdims=True), []
-    for sharpness in _SHARPNESSES:
-        odds = np.exp(sharpness * behind)
-        losses.append(np.sum((odds / odds.sum(axis=1, keepdims=True) - targets) ** 2) / len(odds))
-    return float(_SHARPNESSES[np.argmin(losses)]), float(min(losses))
+    losses = [brier(sharpness * scores, numbers, doubt).sum() for sharpness in _SHARPNESSES]
+    return float(_SHARPNESSES[np.argmin(losses)])
+
+
+def brier(scores: Floats, numbers: Indices, doubt: float = 0.0) -> Floats:
+    """Each row's squared distance from its softmax to its class. The classes are the last axis."""
+    classes = scores.shape[-1]
+    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    targets = (1 - doubt) * np.eye(classes)[numbers] + doubt / classes
+    return np.asarray(np.sum((odds / odds.sum(axis=-1, keepdims=True) - targets) ** 2, axis=-1))
 
 
 def variance_floor(width: int, instants: int) -> float:

@@ -74,18 +74,22 @@ def recipe(name: str, width: int, instants: int, sizes: Sizes) -> Any:
     return make_pipeline(Standardizer(), *projection[name], NearestNeighbour())
 
 
-def held_out_scores(pipeline: Any, X: Floats, numbers: Indices, blocks: Indices) -> Floats:
-    """Each row's scores by a fit without its fold. A class that the fit never saw comes last."""
-    found = np.empty((len(X), numbers.max() + 1))
+def held_out_scores(pipeline: Any, copies: Floats, numbers: Indices, blocks: Indices) -> Floats:
+    """By copy, row and class: scores from a fit of the first copy without the row's fold.
+
+    A class that the fit never saw comes last.
+    """
+    found = np.empty((*copies.shape[:2], numbers.max() + 1))
     for fold in range(blocks.max() + 1):
-        seen, unseen = blocks != fold, np.flatnonzero(blocks == fold)
-        classes, scores = np.unique(numbers[seen]), np.zeros((len(unseen), 1))
+        seen, tested = blocks != fold, np.vstack(list(copies[:, blocks == fold]))
+        classes, scores = np.unique(numbers[seen]), np.zeros((len(tested), 1))
         if len(classes) > 1:
             with config_context(assume_finite=True):
-                fitted = clone(pipeline).fit(X[seen], numbers[seen])
-                scores = fitted[-1].scores(fitted[:-1].transform(X[unseen]))
-        found[unseen] = scores.min(axis=1, keepdims=True) - 1
-        found[np.ix_(unseen, classes)] = scores
+                fitted = clone(pipeline).fit(copies[0, seen], numbers[seen])
+                scores = fitted[-1].scores(fitted[:-1].transform(tested))
+        wide = np.tile(scores.min(axis=1, keepdims=True) - 1, found.shape[2])
+        wide[:, classes] = scores
+        found[:, ~seen] = wide.reshape(len(copies), -1, found.shape[2])
     return found
 
 

@@ -80,7 +80,7 @@ def relearn(head: Head, features: Floats, numbers: Floats) -> tuple[Head, Floats
     classes = numbers.astype(np.intp)
     targets = np.eye(len(head.bias))[classes]
     corrected, left = _through(head, features, targets - head.scores(features), 1.0, 0.01)
-    sharpness = min(head.sharpness or _SHARPEST, fit_sharpness(targets - left, classes)[0])
+    sharpness = min(head.sharpness or _SHARPEST, fit_sharpness(targets - left, classes))
     wrong = (targets - left).argmax(axis=1) != classes
     return replace(corrected, sharpness=sharpness), wrong.astype(np.float64)
 
