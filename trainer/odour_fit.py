@@ -30,7 +30,8 @@ METHODS = ("best", *OURS, *PAPERS)
 _MAX_VECTORS, _MAX_WINDOW_CELLS = 2_000, 2_000_000
 # Curves that are pooled by so many instants can bear noise of so many standard deviations.
 _LONG_WINDOW, _NOISE, _NOISY_COPIES = 100, 3.0, 4
-_TIE = 2.0  # in the summed Brier score: what one sniff costs that is sure and wrong
+# A tie in the summed Brier score: the cost of one sure and wrong answer, or less in a small set.
+_TIE, _TIE_A_SNIFF = 2.0, 0.012
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,8 @@ def fit_odours(lesson: Lesson, method: str, baseline: str | None, sizes: Sizes) 
             candidates.append(
                 _Candidate(name, way, stages, X, pipeline, accuracy, sharpness, losses)
             )
-    tie = min(candidate.losses.sum() for candidate in candidates) + _TIE
+    tie = min(candidate.losses.sum() for candidate in candidates)
+    tie += min(_TIE, _TIE_A_SNIFF * len(numbers))
     best = next(candidate for candidate in candidates if candidate.losses.sum() <= tie)
 
     pipeline = best.pipeline.fit(best.X, numbers)

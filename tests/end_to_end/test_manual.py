@@ -46,6 +46,15 @@ def test_the_python_sniff_and_transfer_pages(demo):
     assert (demo / "models/b.snm").exists()
 
 
+def test_the_odour_examples(demo, tmp_path):
+    folder = shutil.copytree(demo, tmp_path / "demo")
+    script = blocks("README.md", "sh")[3] + blocks("docs/odours.md", "sh")[0]
+    shown = run("/bin/bash", "-ec", script, cwd=folder, env={"PATH": str(BIN)}).stdout
+    assert ("sniffs/acetone/" in shown, ",unknown," in shown) == (True, True)
+    (tmp_path / "node.toml").write_text(blocks("docs/sniff-cycle.md", "toml")[0])
+    assert read_config(tmp_path / "node.toml").hardware.sniff.samples == 2000
+
+
 def test_the_onnx_and_micropython_examples_agree(demo):
     with_onnx, portable = blocks("docs/model-files.md", "python")
     expected = run(BIN / "python", "-c", with_onnx + "print(prediction[0])", cwd=demo).stdout
