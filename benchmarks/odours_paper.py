@@ -90,7 +90,7 @@ def draw_selection(axes, title: str, sniffs: Sniffs) -> None:
         ax.imshow(
             image, aspect="auto", cmap="Blues", vmin=0, vmax=2, extent=extent, interpolation="none"
         )
-        for end in np.cumsum([seconds for _, seconds in sniffs.phases[:-1]]):
+        for end in np.cumsum([seconds for _, seconds in sniffs.usual_cycle()[:-1]]):
             ax.axvline(end / sniffs.seconds[0][1], color="C1")
         ax.set(
             title=f"{title}: top {count} of {len(windows.starts_)}",

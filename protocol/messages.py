@@ -14,14 +14,14 @@ if TYPE_CHECKING:
 
 MESSAGE_VERSION = 1
 
-_ENVELOPE = ("version", "node", "outbox", "seq", "time", "clock_synced")
+ENVELOPE = ("version", "node", "outbox", "seq", "time", "clock_synced")
 
 
 class ReadingWriter:
     """Numbers and encodes one node's readings."""
 
     def __init__(self, node: str, outbox: str, channels: list[str], models: "list[Model]") -> None:
-        own_keys: tuple[str, ...] = _ENVELOPE
+        own_keys: tuple[str, ...] = ENVELOPE
         for model in models:
             if model.slot + "_model" in own_keys or model.value_name in own_keys:
                 raise StreetnoseError(

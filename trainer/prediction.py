@@ -55,7 +55,8 @@ def sniffs_for(model: Model, data: Data) -> Sniffs:
 
 
 def sniff_rows(model: Model, sniffs: Sniffs) -> Floats:
-    return sniffs.rows(model.channels, model.instants or 1, model.period)
+    cycle = model.header["origin"].get("phases", ())
+    return sniffs.rows(model.channels, model.instants or 1, model.period, cycle)
 
 
 def _table(model: Model, outputs: Floats, index: pd.Index) -> pd.DataFrame:

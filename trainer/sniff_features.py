@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
 from streetnose.edge.linux.numpy_ops import Floats, to_matrix
 from streetnose.protocol.errors import StreetnoseError
@@ -40,7 +42,9 @@ def pool_stages(window: int) -> list["Stage"]:
     return [{"kind": "pool", "window": window}] if window > 1 else []
 
 
-def usable_channels(curves: Floats, names: Sequence[str], classes: bool, named: bool) -> list[int]:
+def usable_channels(
+    curves: Floats, names: Sequence[str], files: pd.Index, classes: bool, named: bool
+) -> list[int]:
     """`curves` has shape (n_sniffs, n_channels, n_instants), with NaN for a missing curve.
 
     A fault that only some sniffs have can give their class away, so with `classes` one such sniff
@@ -53,18 +57,23 @@ def usable_channels(curves: Floats, names: Sequence[str], classes: bool, named: 
     curves, missing, still = curves[whole], missing[whole], still[whole]
     count, kept = len(curves), []
     allowed = 0 if classes and not is_table else _MAX_FAULTY * count
+
+    def among(faulty: NDArray[np.bool_]) -> str:
+        first = "".join(f", such as {file}" for file in files[whole][faulty][:1])
+        return f"in {faulty.sum()} of the {count} sniffs{first}"
+
     for number, name in enumerate(names):
         own = curves[~missing[:, number], number]
         if not len(own) or count - len(own) > allowed:
-            reason = f"it is missing in {count - len(own)} of the {count} sniffs"
-        elif overflows := _count_overflows(own):
-            reason = f"it overflows in {overflows} of the {count} sniffs"
+            reason = f"it is missing {among(missing[:, number])}"
+        elif (overflows := _overflows(curves[:, number])).any():
+            reason = f"it overflows {among(overflows)}"
         elif named:
             reason = ""
         elif np.ptp(own) == 0:
             reason = "it never changes"
         elif classes and not is_table and still[:, number].any():
-            reason = f"it is constant in {still[:, number].sum()} of the {count} sniffs"
+            reason = f"it is constant {among(still[:, number])}"
         elif is_table and len(own) > 5 and np.ptp(np.diff(own[:, 0])) == 0:
             reason = "it only counts the rows"
         else:
@@ -76,11 +85,11 @@ def usable_channels(curves: Floats, names: Sequence[str], classes: bool, named: 
     return kept
 
 
-def _count_overflows(curves: Floats) -> int:
+def _overflows(curves: Floats) -> NDArray[np.bool_]:
     """Those that reach the end of a 16 or 32-bit number, or leap far beyond all usual values."""
     peaks = abs(curves).max(axis=1)
-    leaps = (peaks > _LEAP * np.median(peaks)) & (np.median(peaks) > 0)
-    return int((np.isin(peaks, _LAST_NUMBERS) | leaps).sum())
+    usual = np.nanmedian(peaks)
+    return np.asarray(np.isin(peaks, _LAST_NUMBERS) | ((peaks > _LEAP * usual) & (usual > 0)))
 
 
 def baseline_stages(curves: Floats, wanted: str | None, floored: bool) -> dict[str, list["Stage"]]:

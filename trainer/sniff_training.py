@@ -10,25 +10,27 @@ import pandas as pd
 
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.errors import StreetnoseError
+from streetnose.protocol.messages import ENVELOPE
 from streetnose.protocol.model import MAX_WIDTH, Model
 from streetnose.trainer import concentration_fit, odour_fit
 from streetnose.trainer.choices import check_choice
 from streetnose.trainer.data import names
 from streetnose.trainer.data.sniff_sets import Data, read_sniffs
-from streetnose.trainer.data.sniffs import FOLDER_LABEL, Sniffs, as_words, class_numbers
+from streetnose.trainer.data.sniffs import FOLDER_LABEL, Cycle, Sniffs, as_words, class_numbers
 from streetnose.trainer.data.stream import find_channels
-from streetnose.trainer.methods.folds import Indices, dealt_blocks
+from streetnose.trainer.methods.folds import dealt_blocks
 from streetnose.trainer.methods.odours.recipes import Sizes
 from streetnose.trainer.sealing import Training, describe_target, sealed
 from streetnose.trainer.sniff_features import pool_window, usable_channels
 from streetnose.trainer.sniff_fit import Lesson
+from streetnose.trainer.sniff_groups import evident_group, group_numbers
 
 log = logging.getLogger(__name__)
 
 MIN_SNIFFS = 4
 MAX_CLASSES = 200
 
-_GROUPS = ("group", "bottle", "unit", "device", "board", "day", "batch", "session")
+_COLUMNS = ("file", "uncertainty", "quality", "confidence")
 _PROJECTIONS = ("lda", "ff", "cc-pca", "cc-cpca")
 
 
@@ -50,7 +52,8 @@ def train_on_sniffs(data: Data, target: str, unit: str | None, options: SniffOpt
     method = _method(options, is_text, str(labels.name))
     instants, period = sniffs.usual_shape()
     instants -= 0 if method == "svr" else instants % pool_window(instants)
-    chosen, curves = _curves(sniffs, given, instants, period, is_text)
+    cycle = sniffs.usual_cycle() if period else ()
+    chosen, curves = _curves(sniffs, given, (instants, period, cycle), is_text)
 
     whole = labels.notna().to_numpy() & ~np.isnan(curves).any(axis=(1, 2))
     if instants > 1 and is_text:
@@ -63,14 +66,17 @@ def train_on_sniffs(data: Data, target: str, unit: str | None, options: SniffOpt
     labels, curves = labels[whole], curves[whole]
     classes, y = _targets(labels, is_text)
     if group is None and classes:
-        group = _evident_group(sniffs.labels[whole].drop(columns=labels.name), y)
-    blocks = dealt_blocks(y, _groups(sniffs.label(group)[whole]) if group else None)
-    lesson = Lesson(curves, y, blocks, period, sniffs.phases if period else [])
+        group = evident_group(sniffs.labels[whole].drop(columns=labels.name), y)
+    blocks = dealt_blocks(y, group_numbers(sniffs[whole], group, classes, y) if group else None)
+    lesson = Lesson(curves, y, blocks, period, list(cycle))
 
     column = target if labels.name == FOLDER_LABEL else str(labels.name)
     if classes:
         fit = odour_fit.fit_odours(lesson, method, options.baseline, Sizes(**options.sizes))
-        described = describe_target(column, None, "label") | {"classes": classes}
+        described = describe_target(column, None, "label")
+        described["classes"] = classes
+        if described["name"] in (*ENVELOPE, *_COLUMNS):  # a class goes by the target's bare name
+            described["name"] += "_class"
     else:
         fit = concentration_fit.fit_concentration(lesson, method, options.baseline)
         described = describe_target(column, unit, "concentration")
@@ -135,9 +141,10 @@ def _is_channel(name: str, given: Sequence[str] | None, labels: list[str]) -> bo
 
 
 def _curves(
-    sniffs: Sniffs, given: Sequence[str] | None, instants: int, period: float, is_text: bool
+    sniffs: Sniffs, given: Sequence[str] | None, shape: tuple[int, float, Cycle], is_text: bool
 ) -> tuple[list[str], Floats]:
     """The channels, and their curves in shape (n_sniffs, n_channels, n_instants)."""
+    instants = shape[0]
     chosen = list(
         dict.fromkeys(
             find_channels(given, sniffs.channels, sniffs.name) if given else sniffs.channels
@@ -147,8 +154,8 @@ def _curves(
         raise StreetnoseError(
             f"a sniff has {len(chosen) * instants} values, and the limit is {MAX_WIDTH}"
         )
-    curves = sniffs.rows(chosen, instants, period).reshape(len(sniffs), len(chosen), instants)
-    kept = usable_channels(curves, chosen, is_text, bool(given))
+    curves = sniffs.rows(chosen, *shape).reshape(len(sniffs), len(chosen), instants)
+    kept = usable_channels(curves, chosen, sniffs.labels.index, is_text, bool(given))
     if not kept:
         raise StreetnoseError(f"{sniffs.name} has no column that can serve as a channel")
     chosen = [chosen[number] for number in kept]
@@ -179,19 +186,3 @@ def _targets(labels: pd.Series, is_text: bool) -> tuple[list[str], Floats]:
     for number in np.flatnonzero(np.bincount(numbers.astype(int)) == 1):
         log.warning("the class %r has one sniff only; is it misspelt?", classes[number])
     return classes, numbers
-
-
-def _evident_group(labels: pd.DataFrame, numbers: Floats) -> str | None:
-    """The first label that is named like a group, if every class is in two or more of them."""
-    for name in labels.columns:
-        if names.simplified(name) in _GROUPS and labels[name].groupby(numbers).nunique().min() > 1:
-            log.info("validation keeps each %s together; --group names another label", name)
-            return name
-    return None
-
-
-def _groups(labels: pd.Series) -> Indices:
-    groups = pd.factorize(as_words(labels).str.casefold())[0]
-    if len(set(groups)) < 2:
-        raise StreetnoseError(f"--group {labels.name} has one value, so nothing can be held out")
-    return groups

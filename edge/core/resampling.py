@@ -6,8 +6,23 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+    Phases = Sequence[tuple[str, float]]  # each one's name and seconds
+
 MIN_FILLED = 0.75  # of a curve's instants, for its holes to be bridged
 _MAX_STRETCH, _MAX_CUT = 1.5, 3.0
+_PHASE_SLACK = 0.05  # of the cycle
+
+
+def same_phases(own: "Phases", usual: "Phases") -> bool:
+    """Whether they have the same names and begin at about the same times, or one is unknown."""
+    if not own or not usual:
+        return True
+    slack, lag = _PHASE_SLACK * sum(seconds for _, seconds in usual), 0.0
+    for (name, seconds), (usual_name, usual_seconds) in zip(own, usual):
+        if name.lower() != usual_name.lower() or abs(lag) > slack:
+            return False
+        lag += seconds - usual_seconds
+    return len(own) == len(usual)
 
 
 def last_place(count: int, seconds: float, instants: int, period: float) -> "float | None":

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from streetnose.edge.interfaces import Clock
     from streetnose.protocol.model import Model
 
+# A cycle beside the model's length, which may itself be up to a twelfth short of its sniffs'.
+_SHORTEST, _LONGEST = 0.9, 1.2
+
 
 class Station:
     """`channels` may hold more than the model uses."""
@@ -90,7 +93,7 @@ def _fit(model: "Model", count: int, step: float) -> float:
         )
     instants = model.instants or 1
     last = last_place(count, (count - 1) * step, instants, model.period)
-    if last is None:
+    if last is None or not _SHORTEST <= (last + 1) / instants <= _LONGEST:
         length = f"{instants * model.period:g} s" if model.period else f"{instants} samples"
         raise StreetnoseError(
             f"the model for {model.slot} takes sniffs of {length}, "

@@ -71,4 +71,8 @@ class Bench:
             self._switch(self._config.idle)
             if missed := sum(x != x for curve in sniff.curves.values() for x in curve):
                 log.warning("%d samples of this sniff failed or came too late", missed)
+            if sniff.saturated:
+                log.warning(
+                    "saturated, so lower their gain: %s", ", ".join(sorted(sniff.saturated))
+                )
             yield sniff

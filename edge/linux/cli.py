@@ -5,13 +5,16 @@ import logging
 import signal
 import sys
 import threading
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
-from streetnose.edge.linux.config import read_config, read_hardware, read_pins
+from streetnose.edge.linux.config import Parsed, read_config, read_hardware, read_pins
 from streetnose.protocol.errors import StreetnoseError
 
-# Each of these would otherwise end the process with its pins as they are.
-_STOP_SIGNALS = ("INT", "TERM", "HUP", "QUIT", "USR1", "USR2", "ALRM", "XCPU", "PWR")
+# Each of these would otherwise end or freeze the process with its pins as they are.
+_STOP_SIGNALS = ("INT", "TERM", "HUP", "QUIT", "USR1", "USR2", "ALRM", "XCPU", "PWR", "TSTP")
+_IGNORED_SIGNALS = (signal.SIGTTIN, signal.SIGTTOU)
 
 
 def main() -> None:
@@ -22,6 +25,8 @@ def main() -> None:
         if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:  # as under nohup
             # From a thread, since the handler may have interrupted code that holds the lock.
             signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
+    for number in _IGNORED_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
     try:
         arguments.command(arguments, stop)
     except StreetnoseError as error:
@@ -29,14 +34,14 @@ def main() -> None:
 
 
 def _run(arguments: argparse.Namespace, stop: threading.Event) -> None:
-    config = read_config(arguments.config)
+    config = _read_or_make_safe(read_config, arguments.config)
     from streetnose.edge.linux.node import run_node
 
     logging.info("published %d readings", run_node(config, stop, arguments.readings))
 
 
 def _record(arguments: argparse.Namespace, stop: threading.Event) -> None:
-    hardware = read_hardware(arguments.config)
+    hardware = _read_or_make_safe(read_hardware, arguments.config)
     from streetnose.edge.linux.recorder import record
 
     saved = record(hardware, arguments.label, arguments.folder, arguments.count, stop)
@@ -45,11 +50,27 @@ def _record(arguments: argparse.Namespace, stop: threading.Event) -> None:
 
 
 def _safe(arguments: argparse.Namespace, _: threading.Event) -> None:
+    _make_safe(arguments.config)
+
+
+def _read_or_make_safe(read: Callable[[str], Parsed], path: str) -> Parsed:
+    try:
+        return read(path)
+    except StreetnoseError:
+        with suppress(StreetnoseError):
+            _make_safe(path)
+        raise
+
+
+def _make_safe(path: str) -> None:
     from streetnose.edge.linux.pins import pin_opener, switched
 
-    pins, emulation = read_pins(arguments.config)
-    with switched(pins, pin_opener(emulation, lambda: 0.0)):
-        logging.info("%d pins are in their safe state", len(pins))
+    pins, faults, emulation = read_pins(path)
+    if pins:
+        with switched(pins, pin_opener(emulation, lambda: 0.0)):
+            logging.info("in their safe state: %s", ", ".join(pin.name for pin in pins))
+    if faults or not pins:
+        raise StreetnoseError(f"{path}: {'; '.join(faults) or 'it has no [sniff.pins]'}")
 
 
 def _parser() -> argparse.ArgumentParser:

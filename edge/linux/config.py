@@ -1,4 +1,4 @@
-"""node.toml, checked whole before any hardware is touched."""
+"""node.toml, checked whole before any sensor is opened."""
 
 import tomllib
 from collections.abc import Callable, Sequence
@@ -112,11 +112,17 @@ def read_hardware(path: str | Path) -> Hardware:
     return _read(path, _hardware)
 
 
-def read_pins(path: str | Path) -> tuple[list[Pin], Emulation | None]:
-    return _read(
-        path,
-        lambda values, folder: (pins_config(values.get("sniff", {})), _emulation(values, folder)),
-    )
+def read_pins(path: str | Path) -> tuple[list[Pin], list[str], Emulation | None]:
+    """The pins and their faults. No other key is checked."""
+
+    def parse(top: dict[str, Any], folder: Path) -> tuple[list[Pin], list[str], Emulation | None]:
+        emulation = None
+        if "emulate" in top:
+            trace = Table(top["emulate"], "emulate", None).text("pins", None)
+            emulation = Emulation(folder, 1, None, trace and folder / trace)
+        return *pins_config(top.get("sniff", {})), emulation
+
+    return _read(path, parse)
 
 
 def _read(path: str | Path, parse: Callable[[dict[str, Any], Path], Parsed]) -> Parsed:

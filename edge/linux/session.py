@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Protocol
 
 from streetnose.edge.interfaces import Clock
@@ -32,8 +32,9 @@ def publish_all(
     clock: Clock,
     stop: threading.Event,
     limit: int | None,
+    halt: Callable[[], None] = lambda: None,
 ) -> int:
-    """Return how many readings there were."""
+    """Return how many readings there were. `halt` comes before the last wait for the broker."""
     for model in models:
         log.info("%s predicts %s with model %s", config.node, model.slot, model.id)
     made, health_due, replaying = 0, clock.now(), config.hardware.emulation is not None
@@ -55,7 +56,10 @@ def publish_all(
                 if publisher.wait_for_backlog(_REPLAY_BACKLOG, 0.2):
                     break
     finally:
-        delivered = publisher.close(_BROKER_SECONDS)
+        try:
+            halt()
+        finally:
+            delivered = publisher.close(_BROKER_SECONDS)
     if publisher.dropped or not delivered:
         raise StreetnoseError(
             f"up to {publisher.backlog + publisher.dropped} of {made} readings did not reach "

@@ -38,7 +38,9 @@ class SniffConfig:
 
 
 def sniff_config(values: Any) -> SniffConfig:
-    table, pins = Table(values, "sniff", _KEYS), pins_config(values)
+    table, (pins, faults) = Table(values, "sniff", _KEYS), pins_config(values)
+    if faults:
+        raise StreetnoseError("; ".join(faults))
     step = table.duration("sample_every", "100ms")
     if step < _SHORTEST_STEP:
         raise table.error("sample_every", "must be at least 10ms")
@@ -58,21 +60,29 @@ def sniff_config(values: Any) -> SniffConfig:
     return config
 
 
-def pins_config(sniff: Any) -> list[Pin]:
-    """It reads no other key, so that the pins can be made safe whatever else is wrong."""
+def pins_config(sniff: Any) -> tuple[list[Pin], list[str]]:
+    """The pins that can be read and the others' faults, so that a typo leaves no heater on."""
     listed = Table(Table(sniff, "sniff", None).get("pins", {}), "sniff.pins", None)
     pins: list[Pin] = []
+    faults = []
     for name, values in listed.values.items():
-        table = Table(values, f"sniff.pins.{name}", ("pin", "active", "safe"))
-        board_name = table.text("pin").upper()
-        if not re.fullmatch(r"D\d{1,2}", board_name) or board_name in _I2C_PINS:
-            raise table.error("pin", 'must be like "D17", for GPIO 17, and not D2 or D3 of I2C')
-        if other := next((pin for pin in pins if pin.board_name == board_name), None):
-            raise StreetnoseError(f"the pins `{other.name}` and `{name}` are both {board_name}")
-        active = table.choice("active", {'"high"': "high", '"low"': "low"}, "high")
-        safe = table.choice("safe", {'"off"': "off", '"on"': "on"}, "off")
-        pins.append(Pin(name, board_name, active == "high", safe == "on"))
-    return pins
+        try:
+            pins.append(_pin(name, values, pins))
+        except StreetnoseError as error:
+            faults.append(str(error))
+    return pins, faults
+
+
+def _pin(name: str, values: Any, others: list[Pin]) -> Pin:
+    table = Table(values, f"sniff.pins.{name}", ("pin", "active", "safe"))
+    board_name = table.text("pin").upper()
+    if not re.fullmatch(r"D\d{1,2}", board_name) or board_name in _I2C_PINS:
+        raise table.error("pin", 'must be like "D17", for GPIO 17, and not D2 or D3 of I2C')
+    if other := next((pin for pin in others if pin.board_name == board_name), None):
+        raise StreetnoseError(f"the pins `{other.name}` and `{name}` are both {board_name}")
+    active = table.choice("active", {'"high"': "high", '"low"': "low"}, "high")
+    safe = table.choice("safe", {'"off"': "off", '"on"': "on"}, "off")
+    return Pin(name, board_name, active == "high", safe == "on")
 
 
 def _phase(values: Any, pins: list[Pin], step: float) -> Phase:

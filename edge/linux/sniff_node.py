@@ -3,7 +3,9 @@
 import logging
 import os
 import threading
+from contextlib import ExitStack
 
+from streetnose.edge.core.resampling import same_phases
 from streetnose.edge.core.station import SniffStation
 from streetnose.edge.linux.bench import open_bench
 from streetnose.edge.linux.config import NodeConfig
@@ -16,13 +18,12 @@ from streetnose.protocol.model import Model
 
 log = logging.getLogger(__name__)
 
-_PHASE_TOLERANCE = 0.02  # of the cycle
-
 
 def run_sniff_node(
     config: NodeConfig, sniff: SniffConfig, stop: threading.Event, readings: int | None
 ) -> int:
-    with open_bench(config.hardware, sniff, stop) as bench:
+    with ExitStack() as held:
+        bench = held.enter_context(open_bench(config.hardware, sniff, stop))
         predictors = [load_predictor(path, config.engine) for path in config.models]
         names = [channel.name for channel in config.hardware.channels]
         station = SniffStation(
@@ -36,20 +37,14 @@ def run_sniff_node(
         log.info("a message to %s starts a sniff", config.topics.sniff)
         made = (station.reading(own, bench.clock) for own in bench.sniffs(sniff.every, requested))
         return publish_all(
-            config, models, publisher, made, bench.cycle, bench.clock, stop, readings
+            config, models, publisher, made, bench.cycle, bench.clock, stop, readings, held.close
         )
 
 
 def _check_phases(model: Model, sniff: SniffConfig) -> None:
     """A model that was recorded with other phases would read the wrong part of each curve."""
-    trained = model.header["origin"].get("phases")
-    if not trained:
-        return
-    own = [(phase.name, phase.samples * sniff.step) for phase in sniff.phases]
-    slack = _PHASE_TOLERANCE * sniff.samples * sniff.step + sniff.step
-    if len(own) != len(trained) or any(
-        abs(mine[1] - theirs[1]) > slack for mine, theirs in zip(own, trained, strict=True)
-    ):
+    trained = model.header["origin"].get("phases", [])
+    if not same_phases([(own.name, own.samples * sniff.step) for own in sniff.phases], trained):
         raise StreetnoseError(
             f"the model for {model.slot} was trained on other phases than this cycle's: "
             + ", ".join(f"{name} {seconds:g} s" for name, seconds in trained)

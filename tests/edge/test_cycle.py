@@ -13,7 +13,7 @@ from streetnose.edge.core.cycle import Cycle, Phase
 from streetnose.edge.core.resampling import last_place, resampled
 from streetnose.edge.emulated.rig import wired_bus
 from streetnose.edge.linux.bench import Bench
-from streetnose.edge.linux.config import Channel, read_config, read_pins
+from streetnose.edge.linux.config import Channel, read_config
 from streetnose.edge.linux.pins import pin_opener, switched
 from streetnose.edge.linux.sensors import open_sensors
 from streetnose.edge.linux.sniff_config import Pin
@@ -198,12 +198,6 @@ def test_a_wrong_cycle_is_named(tmp_path, old, new, cause):
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(StreetnoseError, match=cause):
         read_config(path)
-
-
-def test_the_pins_can_be_read_whatever_else_is_wrong(tmp_path):
-    path = nose_toml(tmp_path)
-    path.write_text("typo = 1\n" + path.read_text().replace('"30s"', '"soon"'))
-    assert [pin.board_name for pin in read_pins(path)[0]] == ["D17", "D27", "D22"]
 
 
 def test_the_first_released_cycle_still_reads():

@@ -8,6 +8,9 @@ import pandas as pd
 import pytest
 
 from streetnose import trainer
+from streetnose.edge.linux.config import read_config
+from streetnose.edge.linux.node import run_node
+from streetnose.edge.linux.publisher import Publisher
 from streetnose.trainer.data.write import save_sniffs
 from streetnose.trainer.simulate.broker import HOST
 
@@ -95,10 +98,16 @@ def test_a_request_starts_one_cycle_and_a_retained_one_none(folder, broker):
     assert trace(folder).query("pin == 'D27'")["level"].sum() == 2
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGKILL])
+@pytest.mark.parametrize(
+    "number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGTSTP, signal.SIGKILL]
+)
 def test_the_pins_end_safe(folder, broker, number):
     config = nose_toml(folder, broker.port, emulate="speed = 1")
-    unignored = lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)  # noqa: E731
+
+    def unignored():
+        for own in (signal.SIGHUP, signal.SIGTSTP):
+            signal.signal(own, signal.SIG_DFL)
+
     with subprocess.Popen([NODE, "run", "--config", config], preexec_fn=unignored) as node:
         deadline = time.monotonic() + PATIENCE
         while (
@@ -114,11 +123,40 @@ def test_the_pins_end_safe(folder, broker, number):
     assert last_levels(folder) == SAFE
 
 
+def test_the_pins_do_not_wait_for_the_broker(folder, broker, monkeypatch):
+    close, levels = Publisher.close, []
+
+    def noting_close(*arguments):
+        levels.append(last_levels(folder))
+        return close(*arguments)
+
+    monkeypatch.setattr(Publisher, "close", noting_close)
+    config = nose_toml(folder, broker.port, sniff='every = "5m"\nidle = ["heater"]')
+    run_node(read_config(config), readings=1)
+    assert levels == [SAFE]
+
+
+@pytest.mark.parametrize("command", ["safe", "run"])
+def test_a_typo_leaves_no_other_pin_unsafe(tmp_path, command):
+    config = nose_toml(tmp_path, emulate="sped = 1")
+    config.write_text(config.read_text().replace('"D17"', '"17"').replace('"30s"', '"soon"'))
+    assert "error: " in run(NODE, command, "--config", config, fails=True).stderr
+    assert last_levels(tmp_path) == {"D27": 0, "D22": 1}
+
+
+def test_safe_fails_when_it_finds_no_pins(tmp_path):
+    config = nose_toml(tmp_path)
+    config.write_text(config.read_text().replace("[sniff.pins]", "[snif.pins]"))
+    assert "no [sniff.pins]" in run(NODE, "safe", "--config", config, fails=True).stderr
+
+
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
         ('"110s"', '"10s"', "takes sniffs of 200 s, but the cycle has 100 samples"),
         ('"30s"', '"50s"', "other phases than this cycle's: stabilise 30 s"),
+        ('"110s"', '"200s"', "takes sniffs of 200 s, but the cycle has 290 samples"),
+        ('"expose"', '"rest"', "other phases than this cycle's"),
         ("s1 =", "x =", "channels that this node lacks: s1"),
         ('"odour.snm"', '["odour.snm", "odour.snm"]', "taken by another model"),
         ('"odour.snm"', f'"{ROOT}/tests/released/1/no2.snm"', "lacks"),
@@ -148,6 +186,13 @@ def test_what_record_saves_is_what_train_reads(odours, tmp_path):
     for label in ("../out", ".hidden", ""):
         words = ["record", "--config", config, "--label", label]
         assert "names a folder" in run(NODE, *words, cwd=tmp_path, fails=True).stderr
+
+
+def test_recording_says_when_a_channel_saturates(folder):
+    config = nose_toml(folder)
+    config.write_text(config.read_text().replace("s2 = {", "s2 = { gain = 16,"))
+    done = run(NODE, "record", "--config", config, "--label", "air", cwd=folder)
+    assert "saturated, so lower their gain: s2\n" in done.stderr
 
 
 def test_micropython_runs_a_cycle_to_the_same_reading(folder):

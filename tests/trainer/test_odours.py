@@ -6,6 +6,7 @@ import pytest
 from streetnose import trainer
 from streetnose.export.weight_file import encode_model
 from streetnose.protocol.errors import StreetnoseError
+from streetnose.trainer.data.write import save_sniffs
 from streetnose.trainer.odour_fit import METHODS
 from streetnose.trainer.report.text import evaluation_text, model_text
 from streetnose.trainer.simulate import simulate_odours
@@ -158,3 +159,41 @@ def test_any_classifier_transfers_and_knows_its_new_unit(odours, method):
 def test_bad_sizes(odours, options, cause):
     with pytest.raises(StreetnoseError, match=cause):
         trainer.train(odours, "odour", **options)
+
+
+def test_sniffs_of_other_phases_are_neither_learnt_nor_named(odours, tmp_path, caplog):
+    other = (("stabilise", 60.0), ("expose", 30.0), ("purge", 110.0))
+    mixed = replace(odours[:40], cycles=[other] * 3 + odours.cycles[3:40])
+    index = save_sniffs(mixed, tmp_path / "set")
+    model = trainer.train(index, "odour").model
+    assert "3 sniffs cannot be used, such as 0001.csv, since their phases" in caplog.text
+    assert model.header["validation"]["sniffs"] == 37
+    assert (
+        trainer.predict(model, index)["quality"].eq("missing").tolist() == [True] * 3 + [False] * 37
+    )
+
+
+def test_a_group_never_hides_a_whole_class(odours, caplog):
+    def train(days):
+        labels = odours.labels[["odour"]].assign(day=days)
+        return trainer.train(replace(odours, labels=labels), "odour", group="day").model
+
+    with pytest.raises(StreetnoseError, match="each class is in one day only"):
+        train(odours.labels["odour"])
+    model = train(np.where(odours.labels["odour"] == "acetone", 9, np.arange(len(odours)) // 20))
+    assert "flatters them: acetone\n" in caplog.text
+    assert model.header["validation"]["accuracy"] > 0.9
+
+    in_folders = replace(odours, labels=odours.labels[["odour"]].set_axis(["folder"], axis=1))
+    with pytest.raises(StreetnoseError, match="needs an index"):
+        trainer.train(in_folders, "odour", group="bottle")
+
+
+@pytest.mark.parametrize("target", ["quality", "time"])
+def test_a_target_may_be_named_like_another_field(odours, target):
+    named = replace(odours[:40], labels=odours.labels[:40].rename(columns={"odour": target}))
+    model = trainer.train(named, target).model
+    assert (
+        trainer.predict(model, named)[f"{target}_class"].tolist() == named.labels[target].tolist()
+    )
+    assert trainer.evaluate(model, named)["accuracy"] == 1

@@ -160,3 +160,23 @@ def test_a_label_never_becomes_a_formula():
     printed = io.BytesIO()
     write_csv(pd.DataFrame({"gas": ["=1+1", "a,b"], "x": [-2.5, 1]}, ["@a.csv", "b.csv"]), printed)
     assert printed.getvalue().decode() == "file,gas,x\n'@a.csv,'=1+1,-2.5\nb.csv,\"a,b\",1\n"
+
+
+def test_a_row_with_only_a_time_is_a_gap(tmp_path):
+    def file(filled):
+        return "seconds,a,b\n" + "".join(
+            f"{n},{n},1\n" if n < filled else f"{n},,\n" for n in range(10)
+        )
+
+    written(tmp_path, {"1.csv": file(10), "2.csv": file(7), "3.csv": file(0)})
+    assert np.isnan(read(tmp_path).rows(["a"], 10, 1.0)).any(axis=1).tolist() == [False, True, True]
+    assert np.isnan(read(tmp_path / "3.csv").rows(["a"], 10, 1.0)).all()
+
+
+@pytest.mark.parametrize(
+    ("folders", "labels"),
+    [(["1", "2.5"], [1, 2.5]), (["1.1", "1.10"], ["1.1", "1.10"]), (["1", "inf"], ["1", "inf"])],
+)
+def test_folders_are_numbers_only_if_that_loses_nothing(tmp_path, folders, labels):
+    written(tmp_path, {f"{name}/a.csv": CLEAN for name in folders})
+    assert read(tmp_path).label("any").tolist() == labels

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.errors import StreetnoseError
@@ -14,6 +15,7 @@ from streetnose.trainer.data import names
 from streetnose.trainer.data.csv_file import parse_rows, read_as_utf8
 from streetnose.trainer.data.layout import Layout, plain_layout
 from streetnose.trainer.data.numbers import blank_non_values
+from streetnose.trainer.data.sniffs import Cycle
 from streetnose.trainer.data.stream import unix_seconds
 from streetnose.trainer.data.times import TimeOptions, find_times
 
@@ -28,7 +30,7 @@ class Recording(NamedTuple):
     channels: pd.Index
     values: Floats  # instants by channels
     seconds: Floats | None
-    phases: list[tuple[str, float]]
+    cycle: Cycle
 
 
 @dataclass
@@ -87,32 +89,30 @@ def _parse(batch: _Batch) -> Iterator[Recording]:
         others = " or a sniff listed after it" if batch.paths[1:] else ""
         raise StreetnoseError(f"{batch.paths[0]}{others}: {error}") from None
     named = names.find("phase", table.select_dtypes("str").columns)
-    phases = _phases(table[named][numbers == 0], seconds[numbers == 0]) if named else []
+    phases = table[named].to_numpy(dtype=object, na_value="") if named else None
     table = table.drop(columns=clock).select_dtypes("number")
-    # A row of units is no instant, and neither is an empty one.
-    filled = table.notna().any(axis=1).to_numpy()
-    values, seconds = blank_non_values(table[filled]).to_numpy(), seconds[filled]
-    edges = np.searchsorted(numbers[filled], np.arange(len(batch.paths) + 1))
+    # A row of units is no instant, and neither is an empty one. A time alone marks a gap.
+    kept = table.notna().any(axis=1).to_numpy() | np.isfinite(seconds)
+    values, seconds = blank_non_values(table[kept]).to_numpy(), seconds[kept]
+    phases = None if phases is None else phases[kept]
+    edges = np.searchsorted(numbers[kept], np.arange(len(batch.paths) + 1))
     for path, start, end in zip(batch.paths, edges, edges[1:], strict=False):
         if start == end:
             raise StreetnoseError(f"{path}: it has no rows of numbers")
+        cycle = () if phases is None else _cycle(phases[start:end], seconds[start:end])
         yield Recording(
-            table.columns, *_in_time_order(values[start:end], seconds[start:end]), phases
+            table.columns, *_in_time_order(values[start:end], seconds[start:end]), cycle
         )
 
 
-def _phases(named: pd.Series, seconds: Floats) -> list[tuple[str, float]]:
-    """Each phase's name and seconds, from one sniff."""
-    starts = np.flatnonzero(named != named.shift())
-    if (
-        named.hasnans
-        or len(named) < 2
-        or len(starts) > _MAX_PHASES
-        or not (np.diff(seconds) > 0).all()
-    ):
-        return []
+def _cycle(phases: NDArray[np.object_], seconds: Floats) -> Cycle:
+    """From each row's phase in one sniff."""
+    starts = np.flatnonzero(np.append(True, phases[1:] != phases[:-1]))
+    rising = len(seconds) > 1 and (np.diff(seconds) > 0).all()
+    if len(starts) > _MAX_PHASES or not all(phases[starts]) or not rising:
+        return ()
     lengths = np.diff(np.append(seconds[starts], 2 * seconds[-1] - seconds[-2])).round(6)
-    return list(zip(named.iloc[starts], lengths.tolist(), strict=True))
+    return tuple(zip(phases[starts], lengths.tolist(), strict=True))
 
 
 def _clock(table: pd.DataFrame) -> tuple[list[str], Floats]:

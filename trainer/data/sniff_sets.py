@@ -60,9 +60,9 @@ def read_sniffs(data: Data, is_channel: Callable[[str], bool], curves: bool = Fa
         for part in parts
     ]
     recordings = [
-        Recording(part.channels, *own, part.phases)
+        Recording(part.channels, *own)
         for part in parts
-        for own in zip(part.curves, part.seconds, strict=True)
+        for own in zip(part.curves, part.seconds, part.cycles, strict=True)
     ]
     return _gathered(", ".join(part.name for part in parts), pd.concat(labels), recordings)
 
@@ -109,7 +109,8 @@ def _from_folder(name: str, folder: Path) -> Sniffs:
     if paths and paths[0].parent != folder:
         folders = pd.Series([path.parent.name for path in paths], labels.index)
         numbers = pd.to_numeric(folders, errors="coerce")
-        labels[FOLDER_LABEL] = numbers if numbers.notna().all() else folders
+        are_numbers = np.isfinite(numbers).all() and numbers.nunique() == folders.nunique()
+        labels[FOLDER_LABEL] = numbers if are_numbers else folders
     return _gathered(name, labels, read_recordings(paths))
 
 
@@ -120,7 +121,9 @@ def _from_table(name: str, table: pd.DataFrame, is_channel: Callable[[str], bool
     values = blank_non_values(table[channels].astype(float)).to_numpy()
     rows = pd.Index([f"{name}:{row + 1}" for row in range(len(table))], name="file")
     labels = table.drop(columns=channels).set_axis(rows)
-    return Sniffs(name, labels, channels, list(values[:, None]), [None] * len(table))
+    return Sniffs(
+        name, labels, channels, list(values[:, None]), [None] * len(table), [()] * len(table)
+    )
 
 
 def _gathered(name: str, labels: pd.DataFrame, recordings: list[Recording]) -> Sniffs:
@@ -139,10 +142,8 @@ def _gathered(name: str, labels: pd.DataFrame, recordings: list[Recording]) -> S
         if places[id(own)] != everything:
             curves[-1] = np.full((len(values), len(channels)), np.nan)
             curves[-1][:, places[id(own)]] = values
-    clocks = [own.seconds for own in recordings]
-    return Sniffs(
-        name, labels.rename_axis("file"), pd.Index(channels), curves, clocks, recordings[0].phases
-    )
+    clocks, cycles = [own.seconds for own in recordings], [own.cycle for own in recordings]
+    return Sniffs(name, labels.rename_axis("file"), pd.Index(channels), curves, clocks, cycles)
 
 
 def _visible(folder: Path) -> list[Path]:

@@ -1,15 +1,16 @@
 """A set of sniffs: measurement cycles, each of instants by channels, with their labels."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from streetnose.edge.core.resampling import MIN_FILLED, last_place
+from streetnose.edge.core.resampling import MIN_FILLED, last_place, same_phases
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.data import names
@@ -19,6 +20,10 @@ log = logging.getLogger(__name__)
 
 FOLDER_LABEL = "folder"
 
+Cycle = tuple[tuple[str, float], ...]  # each phase's name and seconds; empty if unknown
+
+_MAX_CYCLES_COMPARED = 32
+
 
 @dataclass(frozen=True)
 class Sniffs:
@@ -27,7 +32,7 @@ class Sniffs:
     channels: pd.Index
     curves: list[Floats]  # each sniff's instants by channels
     seconds: list[Floats | None]  # each sniff's rising times from 0, if it has a clock
-    phases: list[tuple[str, float]] = field(default_factory=list)  # names and seconds, if known
+    cycles: list[Cycle]
 
     @classmethod
     def from_arrays(
@@ -47,7 +52,8 @@ class Sniffs:
         values = np.where(np.isfinite(values), values, np.nan)
         clock = np.arange(values.shape[1], dtype=np.float64) * period if period else None
         labels = labels.set_axis(labels.index.astype(str).rename("file")).rename(columns=str)
-        return cls("the sniffs", labels, pd.Index(channels), list(values), [clock] * len(values))
+        clocks, cycles = [clock] * len(values), [()] * len(values)
+        return cls("the sniffs", labels, pd.Index(channels), list(values), clocks, list(cycles))
 
     def __len__(self) -> int:
         return len(self.curves)
@@ -60,6 +66,7 @@ class Sniffs:
             labels=self.labels.iloc[rows],
             curves=[self.curves[row] for row in rows],
             seconds=[self.seconds[row] for row in rows],
+            cycles=[self.cycles[row] for row in rows],
         )
 
     def find_label(self, wanted: str) -> str | None:
@@ -83,7 +90,17 @@ class Sniffs:
         periods = [s[-1] / (len(s) - 1) for s in self.seconds if s is not None and len(s) > 1]
         return instants, float(np.median(periods)) if len(periods) == len(self) else 0.0
 
-    def rows(self, channels: Sequence[str], instants: int, period: float) -> Floats:
+    def usual_cycle(self) -> Cycle:
+        counts = Counter(filter(None, self.cycles))
+        return max(
+            (cycle for cycle, _ in counts.most_common(_MAX_CYCLES_COMPARED)),
+            key=lambda cycle: sum(n for own, n in counts.items() if same_phases(own, cycle)),
+            default=(),
+        )
+
+    def rows(
+        self, channels: Sequence[str], instants: int, period: float, cycle: Cycle = ()
+    ) -> Floats:
         """A row for each sniff, as a model takes it, with NaN for a curve that cannot be used.
 
         With a clock on both sides a sniff is resampled by time, and otherwise stretched to fit.
@@ -109,6 +126,13 @@ class Sniffs:
             log.warning(
                 "%d sniffs are too far from %d %s long to be used, such as %s with %d",
                 *(len(misfits), wanted, unit, self.labels.index[first], found),
+            )
+        if others := [n for n, own in enumerate(self.cycles) if not same_phases(own, cycle)]:
+            rows[others] = np.nan
+            log.warning(
+                "%d sniffs cannot be used, such as %s, since their phases are not %s",
+                *(len(others), self.labels.index[others[0]]),
+                ", ".join(f"{name} {seconds:g} s" for name, seconds in cycle),
             )
         return rows.reshape(len(self), -1)
 

@@ -62,10 +62,12 @@ def save_sniffs(sniffs: Sniffs, folder: Path) -> Path:
     """Write a file for each sniff and their index into a new folder, and return the index."""
     folder.mkdir()
     files = [f"{number + 1:04}.csv" for number in range(len(sniffs))]
-    for file, curves, seconds in zip(files, sniffs.curves, sniffs.seconds, strict=True):
+    for file, curves, seconds, cycle in zip(
+        files, sniffs.curves, sniffs.seconds, sniffs.cycles, strict=True
+    ):
         table = pd.DataFrame(curves, seconds, sniffs.channels).rename_axis("seconds")
-        if sniffs.phases and seconds is not None:
-            names, lengths = zip(*sniffs.phases, strict=True)
+        if cycle and seconds is not None:
+            names, lengths = zip(*cycle, strict=True)
             table.insert(
                 0,
                 "phase",

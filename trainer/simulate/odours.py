@@ -52,4 +52,6 @@ def simulate_odours(
         {"odour": np.take(VAPOURS, vapour)}, [f"{n + 1:04}.csv" for n in range(count)]
     )
     names = [f"s{number + 1}" for number in range(channels)]
-    return replace(Sniffs.from_arrays(volts.round(4), labels, names, period), phases=list(PHASES))
+    return replace(
+        Sniffs.from_arrays(volts.round(4), labels, names, period), cycles=[PHASES] * len(labels)
+    )
