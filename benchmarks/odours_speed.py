@@ -15,6 +15,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from tables import print_table
+from threadpoolctl import threadpool_limits
 from timing import BIN, HERE, Row, command, side_by_side
 
 from streetnose import trainer
@@ -66,7 +67,9 @@ def composite() -> Iterator[Row]:
     model = trainer.train(sniffs, "odour", method="cvs").model
     predictor = Predictor(model, ops_for(model))
     one = partial(predictor.run, X[:1], np.zeros((1, 1)))
-    yield side_by_side(51, "One odour by that model", by_hand, one)
+    # With more, each side's idle threads spin on the cores that the other needs.
+    with threadpool_limits(1):
+        yield side_by_side(201, "One odour by that model, on one thread", by_hand, one)
 
 
 def main() -> None:
