@@ -180,3 +180,8 @@ def test_a_row_with_only_a_time_is_a_gap(tmp_path):
 def test_folders_are_numbers_only_if_that_loses_nothing(tmp_path, folders, labels):
     written(tmp_path, {f"{name}/a.csv": CLEAN for name in folders})
     assert read(tmp_path).label("any").tolist() == labels
+
+
+def test_a_phase_is_one_whatever_its_spelling(tmp_path):
+    written(tmp_path, {"a.csv": "seconds,phase,a\n0,Rest,1\n1,REST.,2\n2,purge,3\n"})
+    assert read(tmp_path).cycles == [(("rest", 2), ("purge", 1))]

@@ -89,7 +89,7 @@ def _parse(batch: _Batch) -> Iterator[Recording]:
         others = " or a sniff listed after it" if batch.paths[1:] else ""
         raise StreetnoseError(f"{batch.paths[0]}{others}: {error}") from None
     named = names.find("phase", table.select_dtypes("str").columns)
-    phases = table[named].to_numpy(dtype=object, na_value="") if named else None
+    phases = _in_one_spelling(table[named]) if named else None
     table = table.drop(columns=clock).select_dtypes("number")
     # A row of units is no instant, and neither is an empty one. A time alone marks a gap.
     kept = table.notna().any(axis=1).to_numpy() | np.isfinite(seconds)
@@ -103,6 +103,11 @@ def _parse(batch: _Batch) -> Iterator[Recording]:
         yield Recording(
             table.columns, *_in_time_order(values[start:end], seconds[start:end]), cycle
         )
+
+
+def _in_one_spelling(phases: pd.Series) -> NDArray[np.object_]:
+    places, spellings = pd.factorize(phases.fillna(""))
+    return np.asarray(spellings.str.normalize("NFKC").str.strip(" .").str.lower(), object)[places]
 
 
 def _cycle(phases: NDArray[np.object_], seconds: Floats) -> Cycle:

@@ -1,11 +1,11 @@
-"""What the regressors share."""
+"""What the estimators share."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from streetnose.edge.linux.numpy_ops import Floats
@@ -43,6 +43,19 @@ class Lowered:
         from streetnose.export.skl2onnx_converter import convert
 
         return convert
+
+
+class StageTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """One that transforms by running the `stages_` that its `fit` sets."""
+
+    stages_: list["Stage"]
+
+    def to_stages(self) -> list["Stage"]:
+        check_is_fitted(self)
+        return self.stages_
+
+    def transform(self, X: ArrayLike) -> Floats:
+        return run_stages(self.to_stages(), validate_data(self, X, dtype=np.float64, reset=False))
 
 
 class StageRegressor(RegressorMixin, Lowered, BaseEstimator):  # type: ignore[misc]

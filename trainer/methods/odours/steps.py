@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from streetnose.edge.linux.numpy_ops import Floats
+from streetnose.trainer.methods.base import StageTransformer
 from streetnose.trainer.methods.folds import Indices
-from streetnose.trainer.methods.lowering import in_32_bits, run_stages
+from streetnose.trainer.methods.lowering import in_32_bits
 from streetnose.trainer.methods.odours.space import class_space, compression
 from streetnose.trainer.methods.scaling import Scaling
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from streetnose.protocol.model import Stage
 
 
-class Step(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class Step(StageTransformer):
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Take shape (n_samples, n_features) and, if the step learns from them, the classes."""
         if self.__sklearn_tags__().target_tags.required:
@@ -27,13 +27,6 @@ class Step(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             y = np.zeros(len(rows))
         self.stages_ = self._stages(rows, np.unique(y, return_inverse=True)[1])
         return self
-
-    def to_stages(self) -> list["Stage"]:
-        check_is_fitted(self)
-        return self.stages_
-
-    def transform(self, X: ArrayLike) -> Floats:
-        return run_stages(self.to_stages(), validate_data(self, X, dtype=np.float64, reset=False))
 
     def _stages(self, X: Floats, numbers: Indices) -> list["Stage"]:
         raise NotImplementedError
