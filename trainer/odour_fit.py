@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from streetnose.edge.core.curves import MAX_WINDOW_CELLS
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.methods.lowering import run_stages
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 METHODS = ("best", *OURS, *PAPERS)
 
-_MAX_VECTORS, _MAX_WINDOW_CELLS = 2_000, 2_000_000
+_MAX_VECTORS = 2_000
 # Curves that are pooled by so many instants can bear noise of so many standard deviations.
 _LONG_WINDOW, _NOISE, _NOISY_COPIES = 100, 3.0, 4
 # A tie in the summed Brier score: the cost of one sure and wrong answer, or less in a small set.
@@ -127,8 +128,8 @@ def _check_sizes(pipeline: Any, width: int) -> None:
     vectors = (width - length) // (sizes["shift"] or max(length // 2, 1)) + 1
     if (sizes["count"] or 1) > vectors:
         raise StreetnoseError(f"--count is at most the {vectors} composite vectors that there are")
-    if vectors > _MAX_VECTORS or vectors * length > _MAX_WINDOW_CELLS:
+    if vectors > _MAX_VECTORS or vectors * length > MAX_WINDOW_CELLS:
         raise StreetnoseError(
             f"that makes {vectors} composite vectors of {length} values, and the limits are "
-            f"{_MAX_VECTORS} vectors and {_MAX_WINDOW_CELLS} values in all; raise --shift"
+            f"{_MAX_VECTORS} vectors and {MAX_WINDOW_CELLS} values in all; raise --shift"
         )

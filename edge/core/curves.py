@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from streetnose.edge.interfaces import Block, Ops
     from streetnose.protocol.model import Matrix
 
-_MAX_WINDOW_CELLS = 2_000_000
+MAX_WINDOW_CELLS = 2_000_000
 
 
 def _check_divides(part: int, whole: int) -> int:
@@ -80,8 +80,8 @@ class Windows(Stage):
         self, ops: "Ops", width: int, starts: list[int], length: int, weights: "Matrix"
     ) -> None:
         check_shape(weights, weights.rows, len(check_columns(starts, width - length + 1)))
-        if not 0 < length * max(len(starts), weights.rows) <= _MAX_WINDOW_CELLS:
-            raise ValueError(f"windows may hold 1 to {_MAX_WINDOW_CELLS} values")
+        if not 0 < length * max(len(starts), weights.rows) <= MAX_WINDOW_CELLS:
+            raise ValueError(f"windows may hold 1 to {MAX_WINDOW_CELLS} values")
         super().__init__(ops, length * weights.rows)
         self._columns = array("i", (start + step for step in range(length) for start in starts))
         self._count = len(starts)

@@ -2,6 +2,7 @@
 
 from array import array
 
+from streetnose.edge.core.sampler import SensorReader
 from streetnose.edge.core.stages import NAN
 
 TYPE_CHECKING = False
@@ -28,7 +29,7 @@ class Sniff:
         self.saturated: set[str] = set()
 
 
-class Cycle:
+class Cycle(SensorReader):
     """`switch` turns the pins that it is given on, and all others off."""
 
     def __init__(
@@ -41,7 +42,6 @@ class Cycle:
     ) -> None:
         self._phases, self._step = phases, step
         self._sensors, self._clock, self._switch = sensors, clock, switch
-        self.bus_errors = 0
 
     def run(self) -> "Sniff | None":
         """None if the clock said stop. Every moment counts from the start, so none drifts."""
@@ -65,12 +65,7 @@ class Cycle:
             # A late value would be of another moment, and a slow chip must not hold up a valve.
             if self._clock.now() >= due:
                 return
-            try:
-                values = sensor.read()
-            except OSError:
-                self.bus_errors += 1
-                continue
-            for channel, (value, saturated) in zip(sensor.channels, values):
+            for channel, (value, saturated) in self._read(sensor):
                 sniff.curves[channel][slot] = value
                 if saturated:
                     sniff.saturated.add(channel)

@@ -4,7 +4,7 @@ from streetnose.edge.core.stages import NAN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
 
     from streetnose.edge.interfaces import Clock, Sensor
 
@@ -29,7 +29,21 @@ class Period:
         return [total / count for total, count in totals]
 
 
-class Sampler:
+class SensorReader:
+    """A sensor that fails gives no values, and is counted."""
+
+    bus_errors = 0
+
+    def _read(self, sensor: "Sensor") -> "Iterable[tuple[str, tuple[float, bool]]]":
+        """Each channel with its value, and whether that is saturated."""
+        try:
+            return zip(sensor.channels, sensor.read())
+        except OSError:
+            self.bus_errors += 1
+            return ()
+
+
+class Sampler(SensorReader):
     """Periods start on round times. Every moment counts from one origin, so none drifts."""
 
     def __init__(
@@ -39,7 +53,6 @@ class Sampler:
         self._clock = clock
         self._samples = max(1, round(period / sample_every))
         self._period = period
-        self.bus_errors = 0
 
     def periods(self) -> "Iterator[Period]":
         """Yield each period once its last sample is taken, until the clock says stop."""
@@ -61,10 +74,5 @@ class Sampler:
 
     def _sample(self, period: Period) -> None:
         for sensor in self._sensors:
-            try:
-                values = sensor.read()
-            except OSError:
-                self.bus_errors += 1
-                continue
-            for channel, (value, saturated) in zip(sensor.channels, values):
+            for channel, (value, saturated) in self._read(sensor):
                 period.add(channel, value, saturated)

@@ -87,11 +87,11 @@ def _check_channels(model: "Model", channels: list[str]) -> None:
 
 
 def _fit(model: "Model", count: int, step: float) -> float:
-    if (model.instants or 1) == 1:
+    instants = model.instants or 1
+    if instants == 1:
         raise StreetnoseError(
             f"the model for {model.slot} was not trained on curves, so it cannot take a sniff cycle"
         )
-    instants = model.instants or 1
     last = last_place(count, (count - 1) * step, instants, model.period)
     if last is None or not _SHORTEST <= (last + 1) / instants <= _LONGEST:
         length = f"{instants * model.period:g} s" if model.period else f"{instants} samples"

@@ -3,8 +3,8 @@
 import logging
 import threading
 from collections.abc import Callable, Iterable
-from typing import Protocol
 
+from streetnose.edge.core.sampler import SensorReader
 from streetnose.edge.interfaces import Clock
 from streetnose.edge.linux.config import NodeConfig
 from streetnose.edge.linux.publisher import Publisher
@@ -19,16 +19,12 @@ _HEALTH_SECONDS = 600.0
 _REPLAY_BACKLOG = 40
 
 
-class CountsErrors(Protocol):
-    bus_errors: int
-
-
 def publish_all(
     config: NodeConfig,
     models: list[Model],
     publisher: Publisher,
     readings: Iterable[str],
-    sampler: CountsErrors,
+    sampler: SensorReader,
     clock: Clock,
     stop: threading.Event,
     limit: int | None,

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from streetnose.export.output import DATA_SUFFIXES
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.data import names
 from streetnose.trainer.data.csv_file import read_labelled_csv, to_utf8
@@ -20,7 +21,6 @@ from streetnose.trainer.data.times import STAMP
 SniffSource = Source | Sniffs
 Data = SniffSource | Sequence[SniffSource]
 
-_SUFFIXES = (".csv", ".tsv", ".txt", ".dat")
 _PEEK_BYTES = 64 * 1024
 
 
@@ -129,7 +129,7 @@ def _from_table(name: str, table: pd.DataFrame, is_channel: Callable[[str], bool
 def _gathered(name: str, labels: pd.DataFrame, recordings: list[Recording]) -> Sniffs:
     """Sniffs with all the channels that any of them has, in one order and spelling."""
     if not recordings:
-        raise StreetnoseError(f"{name} holds no sniffs, which are {', '.join(_SUFFIXES)} files")
+        raise StreetnoseError(f"{name} holds no sniffs, which are {', '.join(DATA_SUFFIXES)} files")
     channels: list[str] = []
     places = {}
     for key, own in {id(own.channels): own.channels for own in recordings}.items():
@@ -152,5 +152,5 @@ def _visible(folder: Path) -> list[Path]:
 
 def _files(folder: Path) -> list[Path]:
     return [
-        path for path in _visible(folder) if path.suffix.lower() in _SUFFIXES and path.is_file()
+        path for path in _visible(folder) if path.suffix.lower() in DATA_SUFFIXES and path.is_file()
     ]

@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from sklearn import config_context
@@ -14,9 +14,6 @@ from streetnose.edge.linux.numpy_ops import Floats, distances_to, gaussian_to
 from streetnose.trainer.methods.folds import Indices, at_most, rmse
 from streetnose.trainer.methods.lowering import Expansion, in_32_bits
 from streetnose.trainer.methods.pattern_search import Point, pattern_search
-
-if TYPE_CHECKING:
-    pass
 
 # The solver's time grows faster than the square of the rows, and the best settings hardly move.
 MAX_TUNING_ROWS = 720
