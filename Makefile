@@ -6,7 +6,7 @@ export ORT_DISABLE_TELEMETRY := 1
 SOURCES := $(sort $(shell find protocol edge export trainer -name '*.py'))
 INSTALLED := .venv/installed-$(firstword $(shell echo $(SOURCES) | cksum))
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test faults lint bench
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml
@@ -20,6 +20,9 @@ demo: install
 
 test: install
 	$(BIN)/pytest $(PYTEST_ARGS)
+
+faults: install
+	PYTHONPATH=tests $(BIN)/python tests/faults/fault_run.py
 
 lint: install
 	$(BIN)/ruff check .

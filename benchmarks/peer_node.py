@@ -17,11 +17,11 @@ from adafruit_ads1x15.ads1115 import ADS1115
 from adafruit_ads1x15.analog_in import AnalogIn
 from adafruit_sht4x import SHT4x
 
-from streetnose.edge.emulated.ads1115 import EmulatedAds1115
+from streetnose.edge.emulated.ads1x15 import EmulatedAds1x15
 from streetnose.edge.emulated.bus import EmulatedBus
 from streetnose.edge.emulated.sht4x import EmulatedSht4x
 
-bus = EmulatedBus({0x48: EmulatedAds1115(lambda _: 0.3), 0x44: EmulatedSht4x(lambda: (15, 60))})
+bus = EmulatedBus({0x48: EmulatedAds1x15(lambda _: 0.3), 0x44: EmulatedSht4x(lambda: (15, 60))})
 converter, weather = ADS1115(bus, gain=8), SHT4x(bus)
 session = onnxruntime.InferenceSession(sys.argv[1])
 client = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2)

@@ -1,8 +1,9 @@
-"""What a node publishes: flat JSON, in which a missing number is null."""
+"""A reading as it is published: flat JSON, in which a missing number is null."""
 
 import json
 import math
 import time
+from collections import OrderedDict
 
 from streetnose.protocol.errors import StreetnoseError
 
@@ -15,62 +16,73 @@ if TYPE_CHECKING:
 MESSAGE_VERSION = 1
 
 ENVELOPE = ("version", "node", "outbox", "seq", "time", "clock_synced")
+SATURATED_FIELD = "raw_saturated"
+# These come after the models' fields and before the channels.
+RAW = ("raw_quality", SATURATED_FIELD)
+
+
+class Reading:
+    """It gets its number from the outbox that takes it. `moment` is on the node's own clock."""
+
+    def __init__(self, moment: float, fields: "dict[str, Any]") -> None:
+        self.moment = moment
+        self.fields = fields
+
+    def encode(self, outbox: str, seq: int) -> str:
+        self.fields["outbox"], self.fields["seq"] = outbox, seq
+        return encode(self.fields)
 
 
 class ReadingWriter:
-    """Numbers and encodes one node's readings."""
+    """Lays out one node's readings."""
 
-    def __init__(self, node: str, outbox: str, channels: list[str], models: "list[Model]") -> None:
+    def __init__(self, node: str, channels: list[str], models: "list[Model]") -> None:
         own_keys: tuple[str, ...] = ENVELOPE
         for model in models:
-            if model.slot + "_model" in own_keys or model.value_name in own_keys:
+            keys = ("uncertainty", "quality", "model") + (("confidence",) if model.classes else ())
+            keys = (model.value_name,) + tuple(model.slot + "_" + key for key in keys)
+            if any(key in own_keys + RAW for key in keys):
                 raise StreetnoseError(
                     f"the target name {model.slot!r} is taken by another model or field; "
                     + "train under another --target"
                 )
-            keys = ("uncertainty", "quality", "model") + (("confidence",) if model.classes else ())
-            own_keys += (model.value_name,) + tuple(model.slot + "_" + key for key in keys)
+            own_keys += keys
         for name in channels:
-            if name in own_keys:
+            if name in own_keys + RAW:
                 raise StreetnoseError(
                     f"the channel name {name!r} is taken by a field of the reading; "
                     + "rename it in the configuration, and in the log if the model uses it"
                 )
-        self._keys = own_keys + tuple(channels)
+        self._keys = own_keys + RAW + tuple(channels)
         self._node = node
-        self._outbox = outbox
+        self._channels = channels
         self._models = models
-        self._sequence = 0
 
-    def encode(
+    def fields(
         self,
         utc: float,
         synced: bool,
         predictions: list[tuple[float, float, str]],
+        quality: str,
+        saturated: set[str],
         channels: list[float],
-    ) -> str:
+    ) -> "dict[str, Any]":
         """A prediction is a value or a class's number, its uncertainty and its quality."""
-        self._sequence += 1
-        fields: list[Any] = [MESSAGE_VERSION, self._node, self._outbox, self._sequence]
-        fields += [format_time(utc), synced]
-        for model, (value, uncertainty, quality) in zip(self._models, predictions):
+        values: list[Any] = [MESSAGE_VERSION, self._node, None, None, format_time(utc), synced]
+        for model, (value, uncertainty, own_quality) in zip(self._models, predictions):
             known = math.isfinite(value)
-            fields.append(
+            values.append(
                 model.classes[int(value)] if model.classes and known else _number(value, 7)
             )
-            fields += [_number(uncertainty, 4), quality, model.id]
-            fields += [_number(1 - uncertainty, 4)] if model.classes else []
-        fields += [_number(channel, 9) for channel in channels]
-        return json.dumps(dict(zip(self._keys, fields)))
+            values += [_number(uncertainty, 4), own_quality, model.id]
+            values += [_number(1 - uncertainty, 4)] if model.classes else []
+        values += [quality, "+".join(name for name in self._channels if name in saturated)]
+        values += [_number(channel, 9) for channel in channels]
+        return OrderedDict(zip(self._keys, values))  # MicroPython's dict keeps no order
 
 
-def encode_health(
-    node: str, models: "list[Model]", backlog: int, bus_errors: int, synced: bool
-) -> str:
-    fields: dict[str, Any] = {"version": MESSAGE_VERSION, "node": node}
-    fields.update({model.slot + "_model": model.id for model in models})
-    fields.update({"backlog": backlog, "bus_errors": bus_errors, "clock_synced": synced})
-    return json.dumps(fields)
+def encode(fields: "dict[str, Any]") -> str:
+    return json.dumps(fields, separators=(",", ":"))
 
 
 def format_time(utc: float) -> str:

@@ -14,14 +14,22 @@ class Topics:
 
     def __init__(self, node: str, prefix: str = DEFAULT_PREFIX) -> None:
         _check_level(node, "the node name")
-        for level in prefix.split("/"):
-            _check_level(level, "each level of the topic prefix")
+        self.node, self.prefix = node, check_prefix(prefix)
         root = prefix + "/" + node + "/"
         self.status = root + "status"
         self.state = root + "state"
         self.readings = root + "readings"
         self.health = root + "health"
+        self.backfill_answer = root + "backfill"
+        self.probe = root + "doctor"
+        self.backfill = root + "in/backfill"
         self.sniff = root + "in/sniff"
+
+
+def check_prefix(prefix: str) -> str:
+    for level in prefix.split("/"):
+        _check_level(level, "each level of the topic prefix")
+    return prefix
 
 
 def _check_level(level: str, what: str) -> None:

@@ -11,7 +11,7 @@ from streetnose import trainer
 from streetnose.trainer.data.write import save_csv
 from streetnose.trainer.simulate import simulate_colocation, simulate_odours, simulate_sniffs
 
-from support import SPLIT, Mosquitto
+from support import SPLIT, Mosquitto, node_toml
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -60,6 +60,14 @@ def files(simulated, training, tmp_path_factory):
 def broker(tmp_path):
     with Mosquitto(tmp_path) as running:
         yield running
+
+
+@pytest.fixture
+def configure(files, broker, tmp_path):
+    def write(model=files / "no2.snm", log=files / "log.csv", **settings):
+        return node_toml(tmp_path, model, log, broker.port, **settings)
+
+    return write
 
 
 @pytest.fixture(scope="session")

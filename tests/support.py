@@ -4,21 +4,28 @@ import getpass
 import json
 import os
 import queue
+import re
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import pytest
+from jsonschema import Draft202012Validator
 from paho.mqtt.client import CallbackAPIVersion, Client
+from paho.mqtt.publish import single
 
 import streetnose.protocol
 from streetnose.trainer.simulate.broker import HOST, free_port
 
 ROOT = Path(__file__).parent.parent
 BIN = Path(sys.executable).parent
+NODE = (BIN / "streetnose-node", "run", "--config")
 SPLIT = "2024-05-07"
 PATIENCE = 60  # seconds after which a wait has failed
 ELECTRODES = ["no2_we_mv", "no2_aux_mv", "ox_we_mv", "ox_aux_mv"]
@@ -38,9 +45,32 @@ def run(*words, fails=False, **options):
     return done
 
 
-def micropython(*words):
+def until(condition, seconds=PATIENCE, every=0.02):
+    deadline = time.monotonic() + seconds
+    while not (outcome := condition()):
+        assert time.monotonic() < deadline, "it did not happen"
+        time.sleep(every)
+    return outcome
+
+
+@contextmanager
+def running(config, *options, **settings):
+    with subprocess.Popen(
+        [*NODE, config, *options], stderr=subprocess.PIPE, text=True, **settings
+    ) as node:
+        try:
+            yield node
+        finally:
+            node.kill()
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def micropython(*words, path=None):
     installed = Path(streetnose.protocol.__file__).parent.parent.parent
-    return run(program("micropython"), *words, env={"MICROPYPATH": str(installed)}).stdout
+    return run(program("micropython"), *words, env={"MICROPYPATH": str(path or installed)}).stdout
 
 
 def node_toml(folder, model, log, port, top="", emulate="speed = 1e6", mqtt="", scheme="mqtt"):
@@ -51,7 +81,7 @@ def node_toml(folder, model, log, port, top="", emulate="speed = 1e6", mqtt="", 
     )
     path = folder / "node.toml"
     path.write_text(f"""node = "kerb"
-model = "{model}"
+model = {json.dumps([str(own) for own in model] if isinstance(model, list) else str(model))}
 {top}
 [mqtt]
 broker = "{scheme}://{HOST}:{port}"
@@ -70,8 +100,12 @@ humidity = {{ chip = "sht4x", input = "humidity" }}
 class Mosquitto:
     """A broker of the test's own, on a free loopback port."""
 
-    def __init__(self, folder, settings="allow_anonymous true"):
+    def __init__(self, folder, settings="allow_anonymous true", acl=None):
         self.port = free_port()
+        self._acl = folder / "acl"
+        if acl is not None:
+            self._acl.write_text(acl)
+            settings += f"\nacl_file {self._acl}"
         self._config = folder / "mosquitto.conf"
         self._config.write_text(
             f"user {getpass.getuser()}\nlistener {self.port} {HOST}\n{settings}\n"
@@ -99,9 +133,16 @@ class Mosquitto:
             assert self._process.poll() is None and time.monotonic() < deadline
             time.sleep(0.02)
 
-    def stop(self):
-        self._process.terminate()
+    def stop(self, how=signal.SIGTERM):
+        self._process.send_signal(how)
         self._process.wait()
+
+    def set_acl(self, acl):
+        self._acl.write_text(acl)
+        self._process.send_signal(signal.SIGHUP)
+
+    def publish(self, topic, payload, retain=False):
+        single(topic, payload, qos=1, retain=retain, hostname=HOST, port=self.port)
 
     def subscribe(self, leaf):
         """A function that takes the next so many messages of a node's topic."""
@@ -110,12 +151,35 @@ class Mosquitto:
         client.on_subscribe = lambda *_: arrivals.put(None)
         client.on_message = lambda _client, _data, message: arrivals.put(message.payload.decode())
         client.connect(HOST, self.port)
-        client.subscribe(f"streetnose/+/{leaf}", qos=1)
+        client.subscribe(leaf if "/" in leaf else f"streetnose/+/{leaf}", qos=1)
         client.loop_start()
         self._subscribers.append(client)
         assert arrivals.get(timeout=PATIENCE) is None
-        parse = str if leaf == "status" else strict_json
+        parse = str if leaf == "status" else partial(checked, SCHEMAS.get(leaf))
         return lambda count: [parse(arrivals.get(timeout=PATIENCE)) for _ in range(count)]
+
+
+def checked(schema, text):
+    """So every test's traffic is held to the manual's schemas."""
+    message = strict_json(text)
+    if schema:
+        schema.validate(message)
+    return message
+
+
+def schema(name):
+    content = json.loads((ROOT / f"docs/schemas/{name}.json").read_text())
+    Draft202012Validator.check_schema(content)
+    return Draft202012Validator(content)
+
+
+SCHEMAS = {
+    "readings": schema("reading"),
+    "state": schema("reading"),
+    "health": schema("health"),
+    "backfill": schema("backfill-answer"),
+    "streetnose/+/in/backfill": schema("backfill-request"),
+}
 
 
 def strict_json(text):

@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING
 from streetnose.trainer.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from streetnose.export.bundle import bundle as bundle
     from streetnose.export.onnx_file import save_onnx as save_onnx
     from streetnose.export.weight_file import save_model as save_model
     from streetnose.trainer.data.sniffs import Sniffs as Sniffs
     from streetnose.trainer.evaluation import evaluate as evaluate
     from streetnose.trainer.fleet.selection import select as select
+    from streetnose.trainer.fleet.subscriber import subscribe as subscribe
     from streetnose.trainer.fleet.transferring import transfer as transfer
     from streetnose.trainer.fleet.transferring import transfer_fleet as transfer_fleet
     from streetnose.trainer.models import inspect as inspect
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "Sniffs": "trainer.data.sniffs",
+    "bundle": "export.bundle",
     "evaluate": "trainer.evaluation",
     "inspect": "trainer.models",
     "load_model": "trainer.models",
@@ -26,6 +29,7 @@ _HOMES = {
     "save_model": "export.weight_file",
     "save_onnx": "export.onnx_file",
     "select": "trainer.fleet.selection",
+    "subscribe": "trainer.fleet.subscriber",
     "train": "trainer.training",
     "transfer": "trainer.fleet.transferring",
     "transfer_fleet": "trainer.fleet.transferring",

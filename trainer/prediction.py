@@ -38,6 +38,7 @@ def predict_stream(model: Model, stream: Stream) -> pd.DataFrame:
         Predictor(model, numpy_ops).run,
         channels.to_numpy()[order],
         elapsed_column(channels.index[order]),
+        np.max(stream.saturated_cells(channels.columns), axis=1)[order, None].astype(float),
     )
     return _table(model, outputs, channels.index)
 

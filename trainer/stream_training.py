@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from streetnose.edge.core.quality import STUCK_SECONDS
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.model import Model
 from streetnose.trainer.data import names
@@ -27,6 +28,7 @@ METHODS = {"blend": BlendedRegressor, "svr": PatternSearchSVR, "linear": LinearC
 _MIN_GAS_GAIN = 0.05
 # Random walks in their place remove up to about this much on a week of hours.
 _BEYOND_CHANCE = 0.2
+_STILL_MARGIN = 3
 
 
 def train_on_stream(
@@ -57,10 +59,11 @@ def train_on_stream(
             {
                 "name": name,
                 "unit": names.unit_of(name),
-                "gas": column in samples.features.gas,
+                "gas": (is_gas := column in samples.features.gas),
                 "low": samples.rows[name].min(),
                 "high": samples.rows[name].max(),
             }
+            | ({"stuck_after": _stuck_after(samples.rows[name])} if is_gas else {})
             for column, name in enumerate(chosen)
         ],
         "period": samples.period,
@@ -81,6 +84,14 @@ def train_on_stream(
     }
     model = sealed(Model(header, chains, ""), samples.rows[chosen].to_numpy())
     return Training(model, estimator, samples.X, samples.y)
+
+
+def _stuck_after(values: pd.Series) -> float:
+    """Seconds. Well beyond the longest that the channel held still in training."""
+    seconds = unix_seconds(values.index)
+    changes = np.flatnonzero(np.diff(values.to_numpy())) + 1
+    longest = (seconds[np.r_[changes - 1, -1]] - seconds[np.r_[0, changes]]).max()
+    return _STILL_MARGIN * max(float(longest), STUCK_SECONDS)
 
 
 def _fit(method: str, samples: Samples, columns: list[int]) -> StageRegressor:

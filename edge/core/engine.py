@@ -1,50 +1,21 @@
 """Run a model's stages on any back end. A node passes one row, the host passes thousands."""
 
-from streetnose.edge.core.classes import Above, Nearest, Remoteness, Vote
-from streetnose.edge.core.curves import Baseline, Pool, Project, Windows
-from streetnose.edge.core.memory import Memory
-from streetnose.edge.core.stages import (
-    Affine,
-    Compress,
-    Floor,
-    Length,
-    Limits,
-    Rbf,
-    Standardize,
-    Take,
-    Vapour,
-)
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model import CHAINS
 from streetnose.protocol.model_file import MALFORMED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from streetnose.edge.core import stages as built
     from streetnose.edge.interfaces import Block, Ops
     from streetnose.protocol.model import Model, Stage
 
-STAGES: "dict[str, Callable[..., built.Stage]]" = {
-    "limits": Limits,
-    "floor": Floor,
-    "vapour": Vapour,
-    "memory": Memory,
-    "baseline": Baseline,
-    "pool": Pool,
-    "project": Project,
-    "windows": Windows,
-    "standardize": Standardize,
-    "compress": Compress,
-    "affine": Affine,
-    "rbf": Rbf,
-    "length": Length,
-    "take": Take,
-    "nearest": Nearest,
-    "remoteness": Remoteness,
-    "above": Above,
-    "vote": Vote,
+# Each module's kinds of stage. A board has no memory to spare for a module that it does not use.
+STAGES = {
+    "stages": "limits floor vapour standardize compress affine rbf length take",
+    "memory": "memory",
+    "curves": "baseline pool project windows",
+    "classes": "nearest remoteness above vote",
 }
 
 
@@ -103,9 +74,13 @@ class Engine:
 def _build(ops: "Ops", stage: "Stage", width: int) -> "built.Stage":
     parameters = dict(stage)
     kind = str(parameters.pop("kind", None))
-    if kind not in STAGES:
+    homes = [home for home, kinds in STAGES.items() if kind in kinds.split()]
+    if not homes:
         raise StreetnoseError(f"the model needs the stage {kind!r}; upgrade streetnose")
+    name = kind[0].upper() + kind[1:]
+    stage_type = getattr(__import__("streetnose.edge.core." + homes[0], None, None, [name]), name)
     try:
-        return STAGES[kind](ops, width, **parameters)
+        made: built.Stage = stage_type(ops, width, **parameters)
+        return made
     except MALFORMED as error:
         raise StreetnoseError(f"the model's {kind} stage is malformed: {error}") from None

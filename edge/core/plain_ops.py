@@ -1,10 +1,12 @@
 """The plain Python back end of `interfaces.Ops`. A block is a list of lists."""
 
 import math
+from array import array
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
+    from typing import Any
 
     from streetnose.protocol.model import Matrix
 
@@ -58,7 +60,7 @@ def each(function: "Callable[..., float]", *blocks: "Rows") -> "Rows":
     result = []
     for index in range(max(len(block) for block in blocks)):
         rows = [block[index if len(block) > 1 else 0] for block in blocks]
-        rows = [row if len(row) == width else row * width for row in rows]
+        rows = [row if len(row) == width else [row[0]] * width for row in rows]
         result.append([function(*cells) for cells in zip(*rows)])
     return result
 
@@ -78,7 +80,7 @@ def product_with(matrix: "Matrix") -> "Callable[[Rows], Rows]":
             total += x * v
         return total
 
-    return _against_rows(matrix, dot)
+    return _against_rows(matrix, dot, list)
 
 
 def kernel_with(matrix: "Matrix", gamma: float) -> "Callable[[Rows], Rows]":
@@ -89,10 +91,15 @@ def kernel_with(matrix: "Matrix", gamma: float) -> "Callable[[Rows], Rows]":
             total += x * x
         return exp(-gamma * total)
 
-    return _against_rows(matrix, gaussian)
+    # Under MicroPython, a list would take five times the heap.
+    return _against_rows(matrix, gaussian, lambda values: array("d", values))
 
 
-def _against_rows(matrix: "Matrix", measure: "Callable[..., float]") -> "Callable[[Rows], Rows]":
+def _against_rows(
+    matrix: "Matrix", measure: "Callable[..., float]", gather: "Callable[..., Any]"
+) -> "Callable[[Rows], Rows]":
     values, width = memoryview(matrix.values), matrix.columns
     starts = range(0, len(values), width)
-    return lambda block: [[measure(row, values[i : i + width]) for i in starts] for row in block]
+    return lambda rows: [
+        gather(measure(row, values[i : i + width]) for i in starts) for row in rows
+    ]

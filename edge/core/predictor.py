@@ -1,7 +1,7 @@
 """Predictions with their quality, from a model that has passed its own check vectors."""
 
 from streetnose.edge.core.engine import Engine
-from streetnose.edge.core.quality import MISSING, UNKNOWN, SensorWatch, TrainingRange
+from streetnose.edge.core.quality import MISSING, SATURATED, UNKNOWN, SensorWatch, TrainingRange
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model_file import MALFORMED
 
@@ -31,18 +31,33 @@ class Predictor:
         self._runner: Runner = runner or Engine(model, ops)
         try:
             self._range = TrainingRange(ops, model)
-            gas = [i for i, channel in enumerate(model.header["channels"]) if channel["gas"]]
-            self._watch = SensorWatch(ops, gas, model.period)
+            channels = model.header["channels"]
+            gas = [i for i, channel in enumerate(channels) if channel["gas"]]
+            limits = [channels[i].get("stuck_after", float("inf")) for i in gas]
+            self._watch = SensorWatch(ops, gas, model.period, limits)
             passed = self._passes_checks()
         except MALFORMED as error:
             raise StreetnoseError(f"the model is malformed: {error!r}") from None
         if not passed:
             raise StreetnoseError("the model fails its own check vectors; train or export it again")
-        self._state = ops.constant([0.0] * self._runner.state_size)
-        self._watch_state = ops.constant([0.0] * self._watch.state_size)
+        self.recall(None)
 
-    def run(self, block: "Block", elapsed: "Block") -> "Block":
-        """Return three columns: prediction, uncertainty and quality flags."""
+    def memory(self) -> list[float]:
+        return [float(x) for x in self._ops.join([self._state, self._watch_state])[0]]
+
+    def recall(self, memory: "list[float] | None") -> None:
+        """Go on from what `memory()` gave, or start afresh."""
+        size = self._runner.state_size
+        if not memory or len(memory) != size + self._watch.state_size:
+            memory = [0.0] * (size + self._watch.state_size)
+        self._state = self._ops.constant(memory[:size])
+        self._watch_state = self._ops.constant(memory[size:])
+
+    def run(self, block: "Block", elapsed: "Block", saturated: "Block" = None) -> "Block":
+        """Return three columns: prediction, uncertainty and quality flags.
+
+        `saturated` is a column with 1 where a channel hit the end of its converter's range.
+        """
         ops = self._ops
         outputs, self._state = self._runner.step(block, elapsed, self._state)
         watched = ops.constant([0.0])
@@ -53,15 +68,17 @@ class Predictor:
             novelty = ops.take(outputs, [2])
             outside = ops.each(lambda n, flag: ops.where(n > 1.0, UNKNOWN, flag), novelty, outside)
         flags = ops.each(
-            lambda value, one, other: ops.where(ops.is_nan(value), MISSING, 0.0) + one + other,
+            lambda x, a, b, s: ops.where(ops.is_nan(x), MISSING, 0.0) + a + b + s * SATURATED,
             ops.take(outputs, [0]),
             watched,
             outside,
+            ops.constant([0.0]) if saturated is None else saturated,
         )
         return ops.join([ops.take(outputs, [0, 1]), flags])
 
-    def run_row(self, row: list[float], elapsed: float) -> list[float]:
-        outputs = self.run(self._ops.constant(row), self._ops.constant([elapsed]))
+    def run_row(self, row: list[float], elapsed: float, saturated: bool = False) -> list[float]:
+        constant = self._ops.constant
+        outputs = self.run(constant(row), constant([elapsed]), constant([float(saturated)]))
         return [float(number) for number in outputs[0]]
 
     def _passes_checks(self) -> bool:

@@ -2,6 +2,8 @@
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from streetnose.edge.interfaces import Block, Ops
     from streetnose.protocol.model import Model
 
@@ -30,14 +32,23 @@ def _run_length(ops: "Ops", going_on: "Block", steps: "Block", start: "Block") -
 
 
 class SensorWatch:
-    """Follows the gas sensors' columns, and gives the flags WARMING_UP and STUCK."""
+    """Follows the gas sensors' columns, and gives the flags WARMING_UP and STUCK.
 
-    def __init__(self, ops: "Ops", columns: list[int], period: float) -> None:
+    They are stuck if all are unchanged for an hour, or one for its own number of seconds in
+    `limits`. A coarse channel may well hold still for longer than that hour.
+    """
+
+    def __init__(
+        self, ops: "Ops", columns: list[int], period: float, limits: "Sequence[float]" = ()
+    ) -> None:
         self._ops = ops
         self._columns = columns
         self._longest_gap = max(RESTART_GAP_SECONDS, 2.0 * period)
-        # Seconds silent and running, seconds and rows unchanged, and the last values.
-        self.state_size = 4 + len(columns)
+        self._rates = ops.constant([1 / limit for limit in limits])
+        # Seconds silent and running, seconds and rows unchanged, the last values, and how much of
+        # its limit each has used.
+        self._shares_from = 4 + len(columns)
+        self.state_size = self._shares_from + len(limits)
 
     def step(self, block: "Block", elapsed: "Block", state: "Block") -> "tuple[Block, Block]":
         ops, where = self._ops, self._ops.where
@@ -52,21 +63,33 @@ class SensorWatch:
         )
         running = _run_length(ops, unbroken, elapsed, ops.take(state, [1]))
 
-        before = ops.previous(sensors, ops.take(state, range(4, self.state_size)))
-        movement = ops.row_sums(ops.each(lambda x, b: abs(x - b), sensors, before))
-        same = ops.each(lambda m: where((m > 0.0) | ops.is_nan(m), 0.0, 1.0), movement)
+        before = ops.previous(sensors, ops.take(state, range(4, self._shares_from)))
+        still = ops.each(lambda x, b: where(x == b, 1.0, 0.0), sensors, before)
+        same = ops.each(lambda n: where(n < len(self._columns), 0.0, 1.0), ops.row_sums(still))
         unchanged = _run_length(ops, same, ops.join([elapsed, same]), ops.take(state, [2, 3]))
-
-        flags = ops.each(
-            lambda on, seconds, rows: (
-                where(on < WARM_UP_SECONDS, WARMING_UP, 0.0)
-                + where((seconds < STUCK_SECONDS) | (rows < STUCK_ROWS), 0.0, STUCK)
-            ),
-            running,
+        stuck = ops.each(
+            lambda seconds, rows: where((seconds < STUCK_SECONDS) | (rows < STUCK_ROWS), 0.0, 1.0),
             ops.take(unchanged, [0]),
             ops.take(unchanged, [1]),
         )
-        return flags, ops.last(ops.join([silent, running, unchanged, sensors]))
+        parts = [silent, running, unchanged, sensors]
+        if self.state_size > self._shares_from:
+            parts.append(self._shares_used(still, elapsed, state))
+            stuck = ops.row_maxima(ops.join([stuck, parts[-1]]))
+
+        flags = ops.each(
+            lambda on, s: where(on < WARM_UP_SECONDS, WARMING_UP, 0.0) + where(s < 1.0, 0.0, STUCK),
+            running,
+            stuck,
+        )
+        return flags, ops.join([ops.last(part) for part in parts])
+
+    def _shares_used(self, still: "Block", elapsed: "Block", state: "Block") -> "Block":
+        # No row counts for over a tenth, or equal values on both sides of a gap would do.
+        ops, most = self._ops, 1 / STUCK_ROWS
+        steps = ops.each(lambda t, r: ops.where(t * r < most, t * r, most), elapsed, self._rates)
+        used = ops.take(state, range(self._shares_from, self.state_size))
+        return _run_length(ops, still, steps, used)
 
 
 class TrainingRange:

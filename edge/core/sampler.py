@@ -56,20 +56,26 @@ class Sampler(SensorReader):
 
     def periods(self) -> "Iterator[Period]":
         """Yield each period once its last sample is taken, until the clock says stop."""
-        clock, samples = self._clock, self._samples
-        step = self._period / samples
-        now = clock.now()
-        origin = now - clock.utc(now) % self._period
-        slot = int((now - origin) / step)
+        clock, samples, length = self._clock, self._samples, self._period
+        # Whole numbers stay whole, since a board's floats cannot count a year's seconds.
+        step = length // samples if length % samples == 0 else length / samples
+        origin = clock.now()
+        origin -= clock.utc(origin) % length
+        slot = int((clock.now() - origin) // step)
         while True:
+            start = origin + slot // samples * length
+            late = (clock.utc(start) + length // 2) % length - length // 2
+            if 0.5 <= abs(late) <= length - 0.5:  # the clock was set
+                origin = start - late
+                slot = max(0, int((clock.now() - origin) // step))
             number = slot // samples
-            period = Period(origin + number * self._period)
+            period = Period(origin + number * length)
             while slot // samples == number:
                 if not clock.sleep_until(origin + slot * step):
                     return
                 self._sample(period)
                 # Moments that passed meanwhile are skipped, not made up for in a burst.
-                slot = max(slot + 1, int((clock.now() - origin) / step))
+                slot = max(slot + 1, int((clock.now() - origin) // step))
             yield period
 
     def _sample(self, period: Period) -> None:

@@ -1,111 +1,129 @@
-"""From one period's samples, or one sniff, to the reading that is published."""
+"""From one period's samples to the reading that is published."""
 
-from streetnose.edge.core.quality import SATURATED, describe_quality
-from streetnose.edge.core.resampling import last_place, resampled
-from streetnose.edge.core.stages import NAN
+from streetnose.edge.core import plain_ops
+from streetnose.edge.core.quality import MISSING, SATURATED, SensorWatch, describe_quality
 from streetnose.protocol.errors import StreetnoseError
-from streetnose.protocol.messages import ReadingWriter
+from streetnose.protocol.messages import Reading, ReadingWriter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from streetnose.edge.core.cycle import Sniff
     from streetnose.edge.core.predictor import Predictor
     from streetnose.edge.core.sampler import Period
     from streetnose.edge.interfaces import Clock
     from streetnose.protocol.model import Model
 
-# A cycle beside the model's length, which may itself be up to a twelfth short of its sniffs'.
-_SHORTEST, _LONGEST = 0.9, 1.2
+    Answer = tuple[float, float, str]
+    Memory = dict[str, list[float]]
+
+# With no training to say how still a channel can be.
+_RAW_STUCK_SECONDS = 6 * 3600
 
 
-class Station:
-    """`channels` may hold more than the model uses."""
+class BaseStation:
+    """`channels` may hold more than the models use, and there may be no model."""
 
-    def __init__(self, node: str, outbox: str, channels: list[str], predictor: "Predictor") -> None:
-        if predictor.model.instants:
+    def __init__(self, node: str, channels: list[str], predictors: "list[Predictor]") -> None:
+        self.channels = channels
+        self._node = node
+        self.use(predictors)
+
+    def use(self, predictors: "list[Predictor]") -> None:
+        """Predict with these from now on. If one is refused, nothing changes."""
+        models = [predictor.model for predictor in predictors]
+        for model in models:
+            self._check(model)
+        self._writer = ReadingWriter(self._node, self.channels, models)
+        self.predictors = predictors
+
+    def _check(self, model: "Model") -> None:
+        lacking = [name for name in model.channels if name not in self.channels]
+        if lacking:
             raise StreetnoseError(
-                "this model was trained on sniffs; add a [sniff] table to the configuration"
+                "the model needs channels that this node lacks: "
+                + ", ".join(lacking)
+                + ". The node has: "
+                + ", ".join(self.channels)
             )
-        _check_channels(predictor.model, channels)
-        self._channels = channels
-        self._predictor = predictor
-        self._writer = ReadingWriter(node, outbox, channels, [predictor.model])
-        self._last_start: float | None = None
 
-    def reading(self, period: "Period", clock: "Clock") -> str:
-        elapsed = 0.0 if self._last_start is None else period.start - self._last_start
-        self._last_start = period.start
-        row = period.means(self._predictor.model.channels)
-        return self._writer.encode(
-            clock.utc(period.start),
-            clock.is_synced(),
-            [_predict(self._predictor, row, elapsed, period.saturated)],
-            period.means(self._channels),
+    def _predict(
+        self, predictor: "Predictor", row: list[float], elapsed: float, saturated: set[str]
+    ) -> "Answer":
+        at_limit = any(name in saturated for name in predictor.model.channels)
+        value, uncertainty, flags = predictor.run_row(row, elapsed, at_limit)
+        return value, uncertainty, describe_quality(int(flags))
+
+    def _reading(
+        self,
+        start: float,
+        clock: "Clock",
+        answers: "list[Answer]",
+        flags: int,
+        saturated: set[str],
+        means: list[float],
+    ) -> Reading:
+        flags += MISSING * any(x != x for x in means) + SATURATED * bool(saturated)
+        synced = clock.is_synced()  # first, so that a step in between cannot vouch for an old time
+        quality = describe_quality(flags)
+        return Reading(
+            start, self._writer.fields(clock.utc(start), synced, answers, quality, saturated, means)
         )
 
 
-class SniffStation:
-    """For sniffs of `count` samples, one every `step` seconds."""
+class Station(BaseStation):
+    """`gas` are the channels of gas sensors, which warm up and can stick."""
 
     def __init__(
         self,
         node: str,
-        outbox: str,
         channels: list[str],
         predictors: "list[Predictor]",
-        count: int,
-        step: float,
+        gas: list[str],
+        period: float,
     ) -> None:
-        self._channels, self._predictors = channels, predictors
-        self._last_places = []
-        for predictor in predictors:
-            _check_channels(predictor.model, channels)
-            self._last_places.append(_fit(predictor.model, count, step))
-        self._writer = ReadingWriter(node, outbox, channels, [own.model for own in predictors])
+        super().__init__(node, channels, predictors)
+        self._gas = gas
+        limits = [_RAW_STUCK_SECONDS] * len(gas)
+        self._watch = SensorWatch(plain_ops, list(range(len(gas))), period, limits)
+        self._watch_key = "raw:" + "+".join(gas)
+        self._watched = [[0.0] * self._watch.state_size]
+        self._last_start: float | None = None
 
-    def reading(self, sniff: "Sniff", clock: "Clock") -> str:
-        answers = []
-        for predictor, last in zip(self._predictors, self._last_places):
-            row: list[float] = []
-            for name in predictor.model.channels:
-                row += resampled(sniff.curves[name], last, predictor.model.instants or 1)
-            answers.append(_predict(predictor, row, 0.0, sniff.saturated))
-        known = [[x for x in sniff.curves[name] if x == x] for name in self._channels]
-        means = [sum(values) / len(values) if values else NAN for values in known]
-        return self._writer.encode(clock.utc(sniff.start), clock.is_synced(), answers, means)
+    def reading(self, period: "Period", clock: "Clock") -> Reading:
+        answers, flags = self.follow(period)
+        means = period.means(self.channels)
+        return self._reading(period.start, clock, answers, flags, period.saturated, means)
 
-
-def _check_channels(model: "Model", channels: list[str]) -> None:
-    lacking = [name for name in model.channels if name not in channels]
-    if lacking:
-        raise StreetnoseError(
-            "the model needs channels that this node lacks: "
-            + ", ".join(lacking)
-            + ". The node has: "
-            + ", ".join(channels)
+    def follow(self, period: "Period") -> "tuple[list[Answer], int]":
+        """Advance the memory. Return the models' answers, and the flags of the gas sensors."""
+        elapsed = 0.0 if self._last_start is None else period.start - self._last_start
+        self._last_start = period.start
+        answers = [
+            self._predict(own, period.means(own.model.channels), elapsed, period.saturated)
+            for own in self.predictors
+        ]
+        if not self._gas:
+            return answers, 0
+        flags, self._watched = self._watch.step(
+            [period.means(self._gas)], [[elapsed]], self._watched
         )
+        return answers, int(flags[0][0])
 
+    def memory(self) -> "Memory":
+        """All that the next reading depends on, by what it belongs to."""
+        memory = {own.model.id: own.memory() for own in self.predictors}
+        memory[self._watch_key] = self._watched[0]
+        return memory
 
-def _fit(model: "Model", count: int, step: float) -> float:
-    instants = model.instants or 1
-    if instants == 1:
-        raise StreetnoseError(
-            f"the model for {model.slot} was not trained on curves, so it cannot take a sniff cycle"
-        )
-    last = last_place(count, (count - 1) * step, instants, model.period)
-    if last is None or not _SHORTEST <= (last + 1) / instants <= _LONGEST:
-        length = f"{instants * model.period:g} s" if model.period else f"{instants} samples"
-        raise StreetnoseError(
-            f"the model for {model.slot} takes sniffs of {length}, "
-            + f"but the cycle has {count} samples in {count * step:g} s"
-        )
-    return last
+    def recall(self, memory: "Memory", last_start: float) -> None:
+        """Go on from a period that started then. What the memory lacks starts afresh."""
+        self._last_start = last_start
+        self._watched = [memory.get(self._watch_key) or [0.0] * self._watch.state_size]
+        for own in self.predictors:
+            own.recall(memory.get(own.model.id))
 
-
-def _predict(
-    predictor: "Predictor", row: list[float], elapsed: float, saturated: set[str]
-) -> tuple[float, float, str]:
-    value, uncertainty, flags = predictor.run_row(row, elapsed)
-    if any(name in saturated for name in predictor.model.channels):
-        flags += SATURATED
-    return value, uncertainty, describe_quality(int(flags))
+    def _check(self, model: "Model") -> None:
+        if model.instants:
+            raise StreetnoseError(
+                "this model was trained on sniffs; add a [sniff] table to the configuration"
+            )
+        super()._check(model)

@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from streetnose.edge.core.cycle import Cycle, Sniff
-from streetnose.edge.emulated.rig import wired_bus
 from streetnose.edge.emulated.sniff_replay import SniffReplay
-from streetnose.edge.interfaces import Clock
-from streetnose.edge.linux.clock import SystemClock
 from streetnose.edge.linux.config import Hardware
 from streetnose.edge.linux.pins import Switch, pin_opener, switched
-from streetnose.edge.linux.sensors import open_board_bus, open_sensors
+from streetnose.edge.linux.problems import Problems
+from streetnose.edge.linux.rig import Rig, open_rig
+from streetnose.edge.linux.sensors import open_sensors
 from streetnose.edge.linux.sniff_config import SniffConfig
 
 log = logging.getLogger(__name__)
@@ -21,39 +20,36 @@ _POLL_SECONDS = 0.05
 
 
 @contextmanager
-def open_bench(hardware: Hardware, sniff: SniffConfig, stop: threading.Event) -> Iterator["Bench"]:
+def open_bench(
+    hardware: Hardware,
+    sniff: SniffConfig,
+    stop: threading.Event,
+    problems: Problems,
+    unattended: bool = False,
+) -> Iterator["Bench"]:
     """The pins are safe before anything else is opened, and again when this ends."""
-    emulation, channels = hardware.emulation, hardware.channels
-    replay = None
-    if emulation:
-        replay = SniffReplay(emulation.log, [own.name for own in channels], emulation.speed, stop)
-        log.info("chips and pins are emulated, replaying %s", emulation.log)
-    clock: Clock = replay or SystemClock(stop)
-    with switched(sniff.pins, pin_opener(emulation, clock.now)) as switch:
-        bus = wired_bus(channels, lambda: replay.values) if replay else open_board_bus()
-        cycle = Cycle(
-            sniff.phases, sniff.step, open_sensors(bus, channels, sniff.step), clock, switch
-        )
-        yield Bench(sniff, cycle, clock, switch, replay, emulation.speed if emulation else 1)
+    rig, emulation = open_rig(hardware, stop), hardware.emulation
+    now, channels = rig.clock.now, hardware.channels
+    with (
+        switched(sniff.pins, pin_opener(emulation, now)) as switch,
+        open_sensors(rig.open_bus, channels, sniff.step, now, problems, unattended) as sensors,
+    ):
+        cycle = Cycle(sniff.phases, sniff.step, sensors, rig.clock, switch)
+        yield Bench(sniff, cycle, rig, switch, emulation.speed if emulation else 1)
 
 
 class Bench:
     def __init__(
-        self,
-        config: SniffConfig,
-        cycle: Cycle,
-        clock: Clock,
-        switch: Switch,
-        replay: SniffReplay | None,
-        speed: float,
+        self, config: SniffConfig, cycle: Cycle, rig: Rig, switch: Switch, speed: float
     ) -> None:
-        self.cycle, self.clock = cycle, clock
-        self._config, self._switch, self._replay = config, switch, replay
+        self.cycle, self.rig = cycle, rig
+        self._config, self._switch = config, switch
+        self._replay = rig.clock if isinstance(rig.clock, SniffReplay) else None
         self._poll = _POLL_SECONDS * speed
 
     def sniffs(self, every: float | None, requested: threading.Event) -> Iterator[Sniff]:
         """One at once and then `every` so many seconds, if given, and one for each request."""
-        clock, origin, number = self.clock, self.clock.now(), 0
+        clock, origin, number = self.rig.clock, self.rig.clock.now(), 0
         self._switch(self._config.idle)
         while not (self._replay and self._replay.is_over):
             due = float("inf") if every is None else origin + number * every

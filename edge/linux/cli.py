@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from streetnose.edge.linux.config import Parsed, read_config, read_hardware, read_pins
+from streetnose.edge.linux.watchdog import WatchedStop
 from streetnose.protocol.errors import StreetnoseError
 
 # Each of these would otherwise end or freeze the process with its pins as they are.
@@ -20,7 +21,7 @@ _IGNORED_SIGNALS = (signal.SIGTTIN, signal.SIGTTOU)
 def main() -> None:
     arguments = _parser().parse_args()
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    stop = threading.Event()
+    stop = WatchedStop()
     for number in (getattr(signal, f"SIG{name}") for name in _STOP_SIGNALS):
         if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:  # as under nohup
             # From a thread, since the handler may have interrupted code that holds the lock.
@@ -37,7 +38,22 @@ def _run(arguments: argparse.Namespace, stop: threading.Event) -> None:
     config = _read_or_make_safe(read_config, arguments.config)
     from streetnose.edge.linux.node import run_node
 
-    logging.info("published %d readings", run_node(config, stop, arguments.readings))
+    made = run_node(config, stop, arguments.readings, arguments.unattended)
+    logging.info("made %d readings", made)
+
+
+def _doctor(arguments: argparse.Namespace, _: threading.Event) -> None:
+    from streetnose.edge.linux.doctor import examine, show
+
+    if not show(examine(Path(arguments.config)), arguments.json):
+        sys.exit(1)
+
+
+def _install_service(arguments: argparse.Namespace, _: threading.Event) -> None:
+    from streetnose.edge.linux.service import install_service
+
+    program = Path(sys.argv[0]).absolute()
+    print(install_service(Path(arguments.config), program, arguments.user, arguments.output))
 
 
 def _record(arguments: argparse.Namespace, stop: threading.Event) -> None:
@@ -80,6 +96,23 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     run = commands.add_parser("run", help="read the sensors and publish predictions over MQTT")
     run.add_argument("--readings", type=_count, metavar="N", help="stop after this many readings")
+    run.add_argument(
+        "--unattended",
+        action="store_true",
+        help="go on without a model or a bus that cannot be opened, and report it",
+    )
+    doctor = commands.add_parser("doctor", help="check everything, and say how to mend it")
+    doctor.add_argument("--json", action="store_true", help="print the findings as JSON")
+    service = commands.add_parser("install-service", help="write a systemd unit for the node")
+    service.add_argument("--user", metavar="NAME", help="to run as (default: who called sudo)")
+    service.add_argument(
+        "--output",
+        "-o",
+        type=Path,
+        default="/etc/systemd/system/streetnose.service",
+        metavar="FILE",
+        help="the unit (default: %(default)s)",
+    )
     record = commands.add_parser("record", help="run sniff cycles and save them for training")
     record.add_argument("--label", required=True, metavar="NAME", help="a class or a concentration")
     record.add_argument(
@@ -87,7 +120,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     record.add_argument("--folder", type=Path, default="sniffs", help="the set (default: sniffs)")
     safe = commands.add_parser("safe", help="put the sniff cycle's pins in their safe state")
-    for own, command in ((run, _run), (record, _record), (safe, _safe)):
+    actions = {run: _run, doctor: _doctor, service: _install_service, record: _record, safe: _safe}
+    for own, command in actions.items():
         own.add_argument(
             "--config", default="node.toml", help="the configuration (default: node.toml)"
         )

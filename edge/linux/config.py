@@ -1,13 +1,16 @@
 """node.toml, checked whole before any sensor is opened."""
 
+import math
 import tomllib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
 
+from streetnose.edge.linux.broker_config import KEYS as BROKER_KEYS
+from streetnose.edge.linux.broker_config import Broker, broker_config
+from streetnose.edge.linux.channel_config import Channel, channels_config
 from streetnose.edge.linux.sniff_config import (
     MAX_CHANNELS,
     Pin,
@@ -15,17 +18,12 @@ from streetnose.edge.linux.sniff_config import (
     pins_config,
     sniff_config,
 )
-from streetnose.edge.linux.table import Table
+from streetnose.edge.linux.table import Table, quoted
 from streetnose.protocol.errors import StreetnoseError
-from streetnose.protocol.topics import DEFAULT_PREFIX, Topics
+from streetnose.protocol.topics import DEFAULT_PREFIX, Topics, check_prefix
 
 MAX_CONFIG_BYTES = 256 * 1024
-SHT4X_INPUTS = ("temperature", "humidity")
 
-_DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883}
-_ADDRESSES = {"ads1115": (0x48, 0x49, 0x4A, 0x4B), "sht4x": (0x44, 0x45, 0x46)}
-_GAINS = {'"2/3"': "2/3"} | {str(gain): gain for gain in (1, 2, 4, 8, 16)}
-_CHANNEL_KEYS = ("chip", "input", "address", "scale", "offset")
 _KEYS = (
     "node",
     "model",
@@ -33,40 +31,13 @@ _KEYS = (
     "period",
     "sample_every",
     "mqtt",
+    "outbox",
     "channels",
     "sniff",
     "emulate",
 )
 
 Parsed = TypeVar("Parsed")
-
-
-@dataclass(frozen=True)
-class Channel:
-    name: str
-    chip: str
-    address: int
-    input: int | str
-    gain: float = 1
-    scale: float = 1
-    offset: float = 0
-
-    def from_measured(self, measured: float) -> float:
-        """From what the chip measures (volts, °C or %) to the channel's own unit."""
-        return measured * self.scale + self.offset
-
-    def to_measured(self, value: float) -> float:
-        return (value - self.offset) / self.scale
-
-
-@dataclass(frozen=True)
-class Broker:
-    host: str
-    port: int
-    tls: bool
-    ca_file: Path | None = None
-    username: str | None = None
-    password: str | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
@@ -85,31 +56,45 @@ class Hardware:
 
 
 @dataclass(frozen=True)
+class OutboxConfig:
+    root: Path
+    keep: float
+    replay_rate: float
+
+
+@dataclass(frozen=True)
 class NodeConfig:
     node: str
     models: list[Path]
-    engine: str
-    period: float
+    engine: str | None  # None is by each file's suffix
+    period: int
     sample_every: float
     broker: Broker
     topics: Topics
+    home_assistant: str | None  # its discovery prefix
+    outbox: OutboxConfig
     hardware: Hardware
 
+    @property
+    def state_folder(self) -> Path:
+        """A replay has its own, so that its readings can never pass for real ones."""
+        return self.outbox.root / f"{'replay' if self.hardware.emulation else 'node'}-{self.node}"
 
-def by_chip(channels: list[Channel]) -> dict[tuple[str, int], list[Channel]]:
-    groups: dict[tuple[str, int], list[Channel]] = {}
-    for channel in channels:
-        groups.setdefault((channel.chip, channel.address), []).append(channel)
-    return groups
+    @property
+    def kept_readings(self) -> int:
+        """The most that the node makes by its timer in the time that the outbox is to keep."""
+        sniff = self.hardware.sniff
+        seconds = (sniff.every or sniff.samples * sniff.step) if sniff else self.period
+        return math.ceil(self.outbox.keep / seconds)
 
 
 def read_config(path: str | Path) -> NodeConfig:
-    return _read(path, _node)
+    return read_toml(path, _node)
 
 
 def read_hardware(path: str | Path) -> Hardware:
     """All that recording needs, which is no name, model or broker."""
-    return _read(path, _hardware)
+    return read_toml(path, _hardware)
 
 
 def read_pins(path: str | Path) -> tuple[list[Pin], list[str], Emulation | None]:
@@ -122,10 +107,10 @@ def read_pins(path: str | Path) -> tuple[list[Pin], list[str], Emulation | None]
             emulation = Emulation(folder, 1, None, trace and folder / trace)
         return *pins_config(top.get("sniff", {})), emulation
 
-    return _read(path, parse)
+    return read_toml(path, parse)
 
 
-def _read(path: str | Path, parse: Callable[[dict[str, Any], Path], Parsed]) -> Parsed:
+def read_toml(path: str | Path, parse: Callable[[dict[str, Any], Path], Parsed]) -> Parsed:
     """Paths inside the file count from its own folder."""
     path = Path(path)
     try:
@@ -146,7 +131,7 @@ def _read(path: str | Path, parse: Callable[[dict[str, Any], Path], Parsed]) -> 
 
 def _node(values: dict[str, Any], folder: Path) -> NodeConfig:
     top = Table(values, "", _KEYS)
-    mqtt = Table(top.get("mqtt"), "mqtt", ("broker", "prefix", "username", "password", "ca_file"))
+    mqtt = Table(top.get("mqtt"), "mqtt", (*BROKER_KEYS, "prefix", "home_assistant"))
     node, models = top.text("node"), [folder / name for name in _model_names(top)]
     period = top.duration("period", "60s")
     if period < 1 or period % 1:
@@ -155,31 +140,45 @@ def _node(values: dict[str, Any], folder: Path) -> NodeConfig:
     if sample_every > period:
         raise top.error("sample_every", "must not be longer than `period`")
     is_onnx = any(model.suffix.lower() == ".onnx" for model in models)
-    engines = _quoted(["onnx"] if is_onnx else ["builtin", "onnx"])
+    engines = quoted(["onnx"] if is_onnx else ["builtin", "onnx"])
     return NodeConfig(
         node=node,
         models=models,
-        engine=top.choice("engine", engines, "onnx" if is_onnx else "builtin"),
-        period=period,
+        engine=top.choice("engine", engines) if "engine" in values else None,
+        period=int(period),
         sample_every=sample_every,
-        broker=_broker(mqtt, folder),
+        broker=broker_config(mqtt, folder),
         topics=Topics(node, mqtt.text("prefix", DEFAULT_PREFIX)),
+        home_assistant=_discovery_prefix(mqtt),
+        outbox=_outbox(top.get("outbox", {}), folder),
         hardware=_hardware(values, folder),
     )
 
 
 def _model_names(top: Table) -> list[str]:
-    listed = top.get("model")
-    if not isinstance(listed, list):
-        return [top.text("model")]
-    if not listed or (len(listed) > 1 and "sniff" not in top.values):
-        raise top.error("model", "must be one file, or with [sniff] a list of files")
-    return [Table({"model": name}, "", None).text("model") for name in listed]
+    listed = top.get("model", [])
+    names = listed if isinstance(listed, list) else [listed]
+    return [Table({"model": name}, "", None).text("model") for name in names]
+
+
+def _discovery_prefix(mqtt: Table) -> str | None:
+    wanted = mqtt.get("home_assistant", True)
+    if isinstance(wanted, bool):
+        return "homeassistant" if wanted else None
+    return check_prefix(mqtt.text("home_assistant"))
+
+
+def _outbox(values: Any, folder: Path) -> OutboxConfig:
+    table = Table(values, "outbox", ("folder", "keep", "replay_rate"))
+    rate = table.number("replay_rate", 100)
+    if rate < 1:
+        raise table.error("replay_rate", "must be at least 1 reading a second")
+    return OutboxConfig(folder / table.text("folder", "state"), table.duration("keep", "30d"), rate)
 
 
 def _hardware(values: dict[str, Any], folder: Path) -> Hardware:
     top = Table(values, "", _KEYS)
-    channels = _channels(Table(top.get("channels"), "channels", None))
+    channels = channels_config(top.get("channels"))
     if "sniff" not in values:
         return Hardware(channels, None, _emulation(values, folder))
     for key in {"period", "sample_every"} & values.keys():
@@ -190,67 +189,10 @@ def _hardware(values: dict[str, Any], folder: Path) -> Hardware:
         raise StreetnoseError(f"a sniff cycle takes up to {MAX_CHANNELS} channels")
     for name in {"seconds", "phase"} & {channel.name for channel in channels}:
         raise StreetnoseError(f"the channel name `{name}` is taken by a column of every sniff")
-    return Hardware(channels, sniff_config(values["sniff"]), _emulation(values, folder))
-
-
-def _broker(table: Table, folder: Path) -> Broker:
-    address = table.text("broker")
-    # The address is never repeated in an error, in case a password was put in it.
-    wrong = table.error("broker", 'must look like "mqtts://host:8883", or "mqtt://host" for no TLS')
-    try:
-        url = urlsplit(address if "://" in address else f"mqtts://{address}")
-        port = url.port or _DEFAULT_PORTS[url.scheme]
-        host = (url.hostname or "").encode("idna").decode()
-    except (KeyError, ValueError):
-        raise wrong from None
-    if url.scheme not in _DEFAULT_PORTS or not host or url.path.strip("/") or url.query:
-        raise wrong
-    if url.username is not None:
-        raise table.error("broker", "must not hold credentials; use `username` and `password`")
-    username, password = table.text("username", None), table.text("password", None)
-    if password and not username:
-        raise table.error("password", "needs a `username`")
-    ca_file = table.text("ca_file", None)
-    if ca_file and url.scheme == "mqtt":
-        raise table.error("ca_file", "has no use with mqtt://, which has no TLS; use mqtts://")
-    return Broker(
-        host, port, url.scheme == "mqtts", ca_file and folder / ca_file, username, password
-    )
-
-
-def _channels(table: Table) -> list[Channel]:
-    channels = [_channel(name, values) for name, values in table.values.items()]
-    if not channels:
-        raise StreetnoseError("[channels] is empty; add a table such as [channels.temperature]")
-    taken: dict[tuple[int, int | str], str] = {}
-    for channel in channels:
-        first = taken.setdefault((channel.address, channel.input), channel.name)
-        if first != channel.name:
-            raise StreetnoseError(
-                f"the channels `{first}` and `{channel.name}` use the same input of the same chip"
-            )
-    return channels
-
-
-def _channel(name: str, values: Any) -> Channel:
-    table = Table(values, f"channels.{name}", (*_CHANNEL_KEYS, "gain"))
-    chip = table.choice("chip", _quoted(list(_ADDRESSES)))
-    if chip == "sht4x":
-        table.allow_only(_CHANNEL_KEYS)
-    inputs = _quoted(SHT4X_INPUTS) if chip == "sht4x" else {str(pin): pin for pin in range(4)}
-    gain = table.choice("gain", _GAINS, 1)
-    scale = table.number("scale", 1)
-    if scale == 0:
-        raise table.error("scale", "must not be zero")
-    return Channel(
-        name=name,
-        chip=chip,
-        address=table.choice("address", {hex(a): a for a in _ADDRESSES[chip]}, _ADDRESSES[chip][0]),
-        input=table.choice("input", inputs),
-        gain=2 / 3 if gain == "2/3" else gain,
-        scale=scale,
-        offset=table.number("offset", 0),
-    )
+    sniff = sniff_config(values["sniff"])
+    for name in {pin.board_name for pin in sniff.pins} & {own.address for own in channels}:
+        raise StreetnoseError(f"{name} cannot both select a chip and be one of [sniff.pins]")
+    return Hardware(channels, sniff, _emulation(values, folder))
 
 
 def _emulation(top: dict[str, Any], folder: Path) -> Emulation | None:
@@ -259,9 +201,7 @@ def _emulation(top: dict[str, Any], folder: Path) -> Emulation | None:
     values = top["emulate"]
     keys = ("sniffs", "speed", "pins") if "sniff" in top else ("log", "speed", "from")
     table = Table(values, "emulate", keys)
-    speed = table.number("speed", 1)
-    if speed <= 0:
-        raise table.error("speed", "must be above zero")
+    speed = table.positive("speed", 1)
     try:
         start = unix_time(str(values["from"])) if "from" in values else None
     except ValueError:
@@ -274,7 +214,3 @@ def unix_time(iso: str) -> float:
     """A time with no zone is UTC."""
     moment = datetime.fromisoformat(iso.strip())
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
-
-
-def _quoted(names: Sequence[str]) -> dict[str, Any]:
-    return {f'"{name}"': name for name in names}

@@ -25,8 +25,8 @@ def ops_for(model: Model) -> Ops:
     return plain_ops
 
 
-def load_predictor(path: Path, engine: str) -> Predictor:
-    if engine == "builtin":
+def load_predictor(path: Path, engine: str | None) -> Predictor:
+    if engine != "onnx" and path.suffix.lower() != ".onnx":
         model = read_model(str(path))
         return Predictor(model, ops_for(model))
 

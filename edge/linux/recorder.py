@@ -13,6 +13,8 @@ from pathlib import Path
 from streetnose.edge.core.cycle import Sniff
 from streetnose.edge.linux.bench import open_bench
 from streetnose.edge.linux.config import Hardware
+from streetnose.edge.linux.durable import write_whole
+from streetnose.edge.linux.problems import Problems
 from streetnose.edge.linux.sniff_config import SniffConfig
 from streetnose.protocol.errors import StreetnoseError
 
@@ -33,13 +35,19 @@ def record(hardware: Hardware, label: str, folder: Path, count: int, stop: threa
     saved = 0
     try:
         (folder / label).mkdir(parents=True, exist_ok=True)
-        with open_bench(hardware, config, stop) as bench:
+        with open_bench(hardware, config, stop, Problems()) as bench:
             log.info("recording %d of %g s", count, config.samples * config.step)
             for sniff in islice(bench.sniffs(0.0, threading.Event()), count):
-                stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(bench.clock.utc(sniff.start)))
+                if dead := [n for n, curve in sniff.curves.items() if all(x != x for x in curve)]:
+                    raise StreetnoseError(
+                        f"{', '.join(dead)} gave no value; this sniff is not saved"
+                    )
+                stamp = time.strftime(
+                    "%Y%m%dT%H%M%SZ", time.gmtime(bench.rig.clock.utc(sniff.start))
+                )
                 # A Pi's clock may repeat itself, so the time alone is no safe name.
                 path = folder / label / f"{stamp}-{os.urandom(4).hex()}.csv"
-                _save(_as_csv(sniff, config), path)
+                write_whole(path, _as_csv(sniff, config).encode())
                 print(path, flush=True)
                 saved += 1
     except OSError as error:
@@ -56,13 +64,3 @@ def _as_csv(sniff: Sniff, config: SniffConfig) -> str:
         cells = (f"{value:.9g}" if value == value else "" for value in values)
         writer.writerow([f"{slot * sniff.step:.10g}", phase, *cells])
     return text.getvalue()
-
-
-def _save(content: str, path: Path) -> None:
-    """Whole or not at all. A hidden file is never read as a sniff."""
-    draft = path.with_name(f".{path.name}")
-    with draft.open("x", encoding="utf-8") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.rename(path)

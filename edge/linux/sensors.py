@@ -1,65 +1,113 @@
-"""Open the chips that the configuration names."""
+"""The configured chips as sensors that come back by themselves after any fault."""
 
-import time
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from importlib import import_module
 from typing import Any
 
 from streetnose.edge.interfaces import Sensor
-from streetnose.edge.linux.config import Channel, by_chip
+from streetnose.edge.linux.channel_config import Channel, by_chip
+from streetnose.edge.linux.deadline import Worker
 from streetnose.edge.linux.extras import needs_extra
+from streetnose.edge.linux.problems import Problems
 from streetnose.protocol.errors import StreetnoseError
 
-with needs_extra("pi"):
-    from streetnose.edge.chips.ads1115 import Ads1115Input, data_rate
-    from streetnose.edge.chips.sht4x import Sht4x
+OpenBus = Callable[[Channel], Any]
 
-# The slowest measurement, the SHT4x's, takes 10 ms.
-_POLL_SECONDS = 0.5
-
-
-class PollLimit:
-    """A bus that ends a driver's endless polling: a run of register reads with no write."""
-
-    def __init__(self, bus: Any) -> None:
-        self._bus = bus
-        self._deadline = 0.0
-        self.try_lock, self.unlock = bus.try_lock, bus.unlock
-        self.readfrom_into = bus.readfrom_into
-
-    def writeto(self, *args: Any, **kwargs: Any) -> None:
-        self._deadline = time.monotonic() + _POLL_SECONDS
-        self._bus.writeto(*args, **kwargs)
-
-    def writeto_then_readfrom(self, *args: Any, **kwargs: Any) -> None:
-        if time.monotonic() > self._deadline:
-            raise TimeoutError("the chip did not finish its conversion")
-        self._bus.writeto_then_readfrom(*args, **kwargs)
+# After a time-out a chip is left alone, so that it does not use up the others' turns.
+REST_SECONDS = 5.0
+_MAX_STUCK_THREADS = 4
+_CONVERTING = 0.35  # of the time; I2C at 100 kHz takes about as much again
 
 
-def open_board_bus() -> Any:
-    try:
-        import board
+class Chip:
+    """Its bus, its thread and the drivers that run there."""
 
-        return board.I2C()
-    except Exception as error:  # Blinka raises a different type for each kind of machine
-        raise StreetnoseError(
-            f"cannot open the I2C bus ({str(error).strip()}). On a Pi, enable I2C in raspi-config "
-            "and join the i2c group; without hardware, add an [emulate] table to the configuration"
-        ) from None
+    def __init__(
+        self, first: Channel, open_bus: OpenBus, now: Callable[[], float], rate: float
+    ) -> None:
+        with needs_extra("pi"):
+            self._driver_type = import_module(f"streetnose.edge.chips.{first.chip}").Driver
+        self._first, self._open_bus, self._now, self._rate = first, open_bus, now, rate
+        self._bus: Any = None
+        self._workers: list[Worker] = []
+        self._drivers: dict[str, Sensor] = {}
+        self._resting_until = -float("inf")
 
+    def open(self) -> None:
+        self._bus = self._bus or self._open_bus(self._first)
 
-def open_sensors(bus: Any, channels: list[Channel], step: float = 1.0) -> list[Sensor]:
-    """`step` is the seconds in which all of them must be read."""
-    bus, rate = PollLimit(bus), data_rate(sum(own.chip == "ads1115" for own in channels), step)
-    sensors: list[Sensor] = []
-    for (chip, address), own in by_chip(channels).items():
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.retire()
+
+    def read(self, channels: list[Channel]) -> list[tuple[float, bool]]:
+        if self._now() < self._resting_until:
+            raise TimeoutError("it hangs")
+        worker, key = self._worker(), channels[0].name
+        # Only a driver that succeeds is kept: a chip that comes back may need setting up.
+        known = self._drivers.pop(key, None)
+
+        def measure() -> tuple[Sensor, list[tuple[float, bool]]]:
+            driver = known or self._driver_type(worker.bus, channels, self._rate)
+            return driver, driver.read()
+
         try:
-            sensors += (
-                [Sht4x(bus, own)] if chip == "sht4x" else map(partial(Ads1115Input, bus, rate), own)
-            )
-        except (OSError, ValueError) as error:
-            raise StreetnoseError(
-                f"no {chip} answers at address {address:#x} ({error}); "
-                "check its wiring and `address`"
-            ) from None
-    return sensors
+            self._drivers[key], values = worker.run(measure)
+        except TimeoutError:
+            self._resting_until = self._now() + REST_SECONDS
+            raise
+        return values
+
+    def _worker(self) -> Worker:
+        if not self._workers or self._workers[-1].is_retired:
+            self.open()
+            self._workers = [own for own in self._workers if own.thread.is_alive()]
+            if len(self._workers) >= _MAX_STUCK_THREADS:
+                raise TimeoutError("the bus hangs")
+            self._workers.append(Worker(self._bus))
+            self._drivers.clear()
+        return self._workers[-1]
+
+
+class GuardedSensor:
+    def __init__(self, chip: Chip, channels: list[Channel], problems: Problems) -> None:
+        self.channels = [channel.name for channel in channels]
+        self._chip, self._channels, self._problems = chip, channels, problems
+        self._subject = f"no value for {', '.join(self.channels)}"
+
+    def read(self) -> list[tuple[float, bool]]:
+        try:
+            values = self._chip.read(self._channels)
+        except Exception as error:  # the drivers raise ValueError and RuntimeError too
+            cure = "" if isinstance(error, StreetnoseError) else "; check its wiring and address"
+            cause = f"the {self._channels[0].place} fails ({error}){cure}"
+            self._problems.report(self._subject, cause)
+            raise OSError(cause) from None
+        self._problems.clear(self._subject)
+        return values
+
+
+@contextmanager
+def open_sensors(
+    open_bus: OpenBus,
+    channels: list[Channel],
+    step: float,
+    now: Callable[[], float],
+    problems: Problems,
+    unattended: bool = False,
+) -> Iterator[list[Sensor]]:
+    """All must be read in `step` seconds. A bus that does not open is an error if attended."""
+    rate = sum(own.is_gas for own in channels) / (_CONVERTING * step)
+    chips, sensors = [], list[Sensor]()
+    for own in by_chip(channels):
+        chips.append(chip := Chip(own[0], open_bus, now, rate))
+        with suppress(*([StreetnoseError] if unattended else [])):
+            chip.open()
+        groups = [[channel] for channel in own] if own[0].is_gas else [own]
+        sensors += [GuardedSensor(chip, group, problems) for group in groups]
+    try:
+        yield sensors
+    finally:
+        for chip in chips:
+            chip.close()

@@ -1,64 +1,122 @@
-"""Publish a node's readings and its health, from going online to going offline."""
+"""Store and publish a node's readings, from going online to going offline."""
 
 import logging
 import threading
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Any, Self
 
 from streetnose.edge.core.sampler import SensorReader
-from streetnose.edge.interfaces import Clock
+from streetnose.edge.core.station import BaseStation
 from streetnose.edge.linux.config import NodeConfig
-from streetnose.edge.linux.publisher import Publisher
+from streetnose.edge.linux.delivery import window
+from streetnose.edge.linux.delivery.courier import Courier
+from streetnose.edge.linux.delivery.folder import free_bytes
+from streetnose.edge.linux.delivery.notices import Notices
+from streetnose.edge.linux.delivery.outbox import Outbox
+from streetnose.edge.linux.problems import Problems
+from streetnose.edge.linux.rig import Rig
 from streetnose.protocol.errors import StreetnoseError
-from streetnose.protocol.messages import encode_health
+from streetnose.protocol.messages import MESSAGE_VERSION, Reading
 from streetnose.protocol.model import Model
 
 log = logging.getLogger(__name__)
 
-_BROKER_SECONDS = 5.0
-_HEALTH_SECONDS = 600.0
-_REPLAY_BACKLOG = 40
+# How long a run that has ended by itself waits while no reading is taken.
+_PATIENCE_SECONDS, _PATIENCE_FOR_A_RETURN_SECONDS = 5.0, 120.0
 
 
-def publish_all(
-    config: NodeConfig,
-    models: list[Model],
-    publisher: Publisher,
-    readings: Iterable[str],
-    sampler: SensorReader,
-    clock: Clock,
-    stop: threading.Event,
-    limit: int | None,
-    halt: Callable[[], None] = lambda: None,
-) -> int:
-    """Return how many readings there were. `halt` comes before the last wait for the broker."""
-    for model in models:
-        log.info("%s predicts %s with model %s", config.node, model.slot, model.id)
-    made, health_due, replaying = 0, clock.now(), config.hardware.emulation is not None
-    publisher.start()
-    try:
-        # Real air does not wait for a broker. A log can.
-        if replaying and not publisher.wait_for_backlog(0, _BROKER_SECONDS):
-            raise StreetnoseError(f"cannot use the broker {publisher.address}: {publisher.problem}")
-        for reading in readings:
-            if clock.now() >= health_due:
-                health_due = clock.now() + _HEALTH_SECONDS
-                counts = (publisher.backlog, sampler.bus_errors, clock.is_synced())
-                publisher.publish_health(encode_health(config.node, models, *counts))
-            publisher.publish_reading(reading)
+class Session:
+    def __init__(
+        self,
+        config: NodeConfig,
+        rig: Rig,
+        station: BaseStation,
+        sampler: SensorReader,
+        problems: Problems,
+        stop: threading.Event,
+    ) -> None:
+        self._config, self._clock, self._station = config, rig.clock, station
+        self._sampler, self._problems, self._stop = sampler, problems, stop
+        notices = Notices(config, self._health, self._models)
+        folder, keep = config.state_folder, config.kept_readings
+        self.outbox = Outbox(folder, keep, rig.clock, rig.boot, problems)
+        try:
+            self.courier = Courier(config, self.outbox, notices, problems)
+        except StreetnoseError:
+            self.outbox.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.courier.close()
+        self.outbox.close()
+
+    def publish_all(self, readings: Iterable[tuple[Reading, Any]], limit: int | None) -> int:
+        """Each comes with what is to be saved beside it. Return how many there were."""
+        for model in self._models():
+            log.info("%s predicts %s with model %s", self._config.node, model.slot, model.id)
+        courier, made, replaying = self.courier, 0, self._config.hardware.emulation is not None
+        courier.start()
+        # Real air does not wait for a broker. A replay keeps in step with one that is there.
+        if replaying:
+            self._wait(lambda: courier.is_online or bool(courier.trouble), _PATIENCE_SECONDS)
+        for reading, memory in readings:
+            courier.offer(self.outbox.add(reading, memory, courier.is_online))
             made += 1
             if made == limit:
                 break
-            while replaying and not stop.is_set():
-                if publisher.wait_for_backlog(_REPLAY_BACKLOG, 0.2):
-                    break
-    finally:
-        try:
-            halt()
-        finally:
-            delivered = publisher.close(_BROKER_SECONDS)
-    if publisher.dropped or not delivered:
-        raise StreetnoseError(
-            f"up to {publisher.backlog + publisher.dropped} of {made} readings did not reach "
-            f"the broker {publisher.address}"
+            if replaying and len(courier.dispatch.live) > window.SIZE:
+                self._wait(lambda: not (courier.is_online and courier.dispatch.live), 1.0)
+        return made
+
+    def finish(self) -> None:
+        """Deliver what is left. A node that is told to stop leaves that to its next start."""
+        courier, outbox = self.courier, self.outbox
+        courier.dispatch.hurry()
+        courier.wake()
+        receipts, idle = courier.receipts, 0.0
+        while idle < 1 and outbox.backlog() and not self._stop.wait(0):
+            self._wait(lambda: not outbox.backlog(), 0.2)
+            is_away = courier.connections and not courier.is_online
+            idle += 0.2 / (_PATIENCE_FOR_A_RETURN_SECONDS if is_away else _PATIENCE_SECONDS)
+            if courier.receipts != receipts:
+                receipts, idle = courier.receipts, 0.0
+        if self._stop.is_set():
+            self._wait(lambda: not (courier.is_online and outbox.backlog()), 1.0)
+        if not (left := outbox.backlog()):
+            return
+        cause = courier.trouble or "; ".join(self._problems.lines()) or "the node was stopped"
+        fate = "wait in the outbox for the next start" if outbox.is_stored() else "are lost"
+        news = (
+            f"{left} readings have not reached {self._config.broker.address} ({cause}), and {fate}"
         )
-    return made
+        if not (self._stop.is_set() and outbox.is_stored()):
+            raise StreetnoseError(news)
+        log.info("%s", news)
+
+    def _wait(self, condition: Callable[[], bool], seconds: float) -> None:
+        with self.courier.changed:
+            self.courier.changed.wait_for(condition, seconds)
+
+    def _models(self) -> list[Model]:
+        return [predictor.model for predictor in self._station.predictors]
+
+    def _health(self) -> dict[str, Any]:
+        free = None
+        with suppress(OSError):
+            free = free_bytes(self._config.state_folder)
+        return {
+            "version": MESSAGE_VERSION,
+            "node": self._config.node,
+            **{f"{model.slot}_model": model.id for model in self._models()},
+            "backlog": self.outbox.backlog(),
+            "bus_errors": self._sampler.bus_errors,
+            "clock_synced": self._clock.is_synced(),
+            "disk_free": free,
+            "lost": self.outbox.lost,
+            "outboxes": self.outbox.held(),
+            "problems": self._problems.lines(),
+        }

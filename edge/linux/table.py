@@ -1,14 +1,18 @@
 """Read a TOML table strictly: a wrong key, type or choice is an error that names its place."""
 
-import difflib
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from streetnose.protocol.durations import parse_duration
 from streetnose.protocol.errors import StreetnoseError
 
 REQUIRED: Any = object()
+
+
+def quoted(choices: Iterable[Any]) -> dict[str, Any]:
+    """Choices by their spelling in TOML."""
+    return {f'"{own}"' if isinstance(own, str) else str(own): own for own in choices}
 
 
 class Table:
@@ -24,6 +28,8 @@ class Table:
     def allow_only(self, keys: Sequence[str]) -> None:
         for key in self.values:
             if key not in keys:
+                import difflib  # only now, to spare a running node its memory
+
                 close = difflib.get_close_matches(key.lower(), keys, n=1)
                 hint = f"did you mean `{close[0]}`? The" if close else "the"
                 raise StreetnoseError(
@@ -44,11 +50,16 @@ class Table:
             raise self.error(key, "must be text in quotes, and not empty")
         return value
 
-    def number(self, key: str, default: float) -> float:
+    def number(self, key: str, default: float = REQUIRED) -> float:
         value = self.get(key, default)
         if type(value) not in (int, float) or not math.isfinite(value):
             raise self.error(key, f"must be a number, not {value!r}")
         return float(value)
+
+    def positive(self, key: str, default: float = REQUIRED) -> float:
+        if (value := self.number(key, default)) <= 0:
+            raise self.error(key, "must be above zero")
+        return value
 
     def choice(self, key: str, choices: dict[str, Any], default: Any = REQUIRED) -> Any:
         """`choices` maps the spelling shown in an error to the value."""

@@ -1,84 +1,273 @@
-"""Adafruit's real drivers on the emulated bus."""
+"""Adafruit's real drivers on the emulated buses."""
 
 import math
+import threading
+import tomllib
+from contextlib import contextmanager
+from types import SimpleNamespace
 
 import pytest
-from adafruit_ads1x15.ads1115 import ADS1115
-from adafruit_ads1x15.analog_in import AnalogIn
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streetnose.edge.emulated.ads1115 import EmulatedAds1115
-from streetnose.edge.emulated.bus import EmulatedBus
-from streetnose.edge.emulated.sht4x import EmulatedSht4x, crc8
-from streetnose.edge.linux.config import Channel
-from streetnose.edge.linux.sensors import open_sensors
-from streetnose.protocol.errors import StreetnoseError
+from streetnose.edge.emulated.sht4x import crc8
+from streetnose.edge.emulated.wiring import Wiring
+from streetnose.edge.linux import deadline
+from streetnose.edge.linux.board_bus import open_board_bus
+from streetnose.edge.linux.channel_config import channels_config
+from streetnose.edge.linux.problems import Problems
+from streetnose.edge.linux.sensors import REST_SECONDS, open_sensors
 
-WEATHER = [Channel("t", "sht4x", 0x44, "temperature"), Channel("rh", "sht4x", 0x44, "humidity")]
+WEATHER = 't = { chip = "%s", input = "temperature" }\nrh = { chip = "%s", input = "humidity" }'
+ALL_CHIPS = {
+    "ads1115": 'x = { chip = "ads1115", input = 1 }',
+    "ads1015": 'x = { chip = "ads1015", input = 1 }',
+    "sht4x": 'x = { chip = "sht4x", input = "temperature" }',
+    "bme280": 'x = { chip = "bme280", input = "temperature" }',
+}
 
 
-def converter(chip, **settings):
-    channel = Channel("x", "ads1115", 0x48, **{"input": 0} | settings)
-    return open_sensors(EmulatedBus({0x48: chip}), [channel])[0]
+@contextmanager
+def bench(toml, step=1.0, **values):
+    channels = channels_config(tomllib.loads(toml))
+    own = SimpleNamespace(seconds=0.0, values=values, problems=Problems())
+    own.wiring = Wiring(channels, lambda: values)
+    own.chips = own.wiring.i2c.chips
+    with open_sensors(
+        own.wiring.open_bus, channels, step, lambda: own.seconds, own.problems
+    ) as sensors:
+        own.sensors = sensors
+        own.read = lambda: [pair for sensor in sensors for pair in sensor.read()]
+        yield own
 
 
-@given(st.floats(0, 0.999), st.sampled_from([2 / 3, 1, 2, 4, 8, 16]), st.integers(0, 3))
-def test_a_channel_is_volts_times_scale_plus_offset(share, gain, pin):
-    volts, step = share * 4.096 / gain, 4.096 / gain / 32768
-    chip = EmulatedAds1115(lambda asked: volts if asked == pin else 0.1)
-    ((value, saturated),) = converter(chip, input=pin, gain=gain, scale=-500, offset=7).read()
-    assert value == pytest.approx(7 - 500 * volts, abs=251 * step)
-    assert not saturated
+def read(toml, **values):
+    with bench(toml, **values) as own:
+        return own.read()
+
+
+def fixed_volts(own, volts):
+    """Put real voltages on the pins, so that the configuration's arithmetic is not undone."""
+    (chip,) = [*own.chips.values(), *own.wiring.spi.values()]
+    chip._volts = volts.__getitem__
+
+
+@given(
+    st.sampled_from([("ads1115", 32768), ("ads1015", 2048)]),
+    st.floats(0, 0.999),
+    st.sampled_from([2 / 3, 1, 2, 4, 8, 16]),
+    st.integers(0, 3),
+)
+def test_a_channel_is_volts_times_scale_plus_offset(chip, share, gain, pin):
+    volts, step = share * 4.096 / gain, 4.096 / gain / chip[1]
+    settings = f"input = {pin}, scale = -500, offset = 7, gain = {gain // 1 or repr('2/3')}"
+    with bench(f'x = {{ chip = "{chip[0]}", {settings} }}') as own:
+        fixed_volts(own, [volts if n == pin else 0.1 for n in range(4)])
+        assert own.read() == [(pytest.approx(7 - 500 * volts, abs=251 * step), False)]
 
 
 def test_inputs_of_one_chip_keep_their_own_gains():
-    channels = [Channel("a", "ads1115", 0x48, 0, gain=16), Channel("b", "ads1115", 0x48, 1, gain=1)]
-    sensors = open_sensors(EmulatedBus({0x48: EmulatedAds1115([0.1, 3.0].__getitem__)}), channels)
-    assert [s.read()[0][0] for s in sensors * 2] == pytest.approx([0.1, 3.0] * 2, abs=1e-4)
+    toml = 'a = { chip = "ads1115", input = 0, gain = 16 }\nb = { chip = "ads1115", input = 1 }'
+    with bench(toml, a=0.1, b=3.0) as own:
+        assert [x for x, _ in own.read() + own.read()] == pytest.approx([0.1, 3.0] * 2, abs=1e-4)
 
 
-def test_the_emulated_multiplexer_takes_differences():
-    chip = ADS1115(EmulatedBus({0x48: EmulatedAds1115([1.0, 1.5, 0, 0].__getitem__)}))
-    assert AnalogIn(chip, 0, 1).voltage == pytest.approx(-0.5)
+@pytest.mark.parametrize(
+    ("chip", "pair", "expected"),
+    [
+        ("ads1115", (0, 1), -0.5),
+        ("ads1015", (1, 3), 1.3),
+        ("mcp3008", (1, 0), 0.5),
+        ("mcp3008", (2, 3), 0.4),
+    ],
+)
+def test_a_difference_between_two_inputs(chip, pair, expected):
+    toml = f'x = {{ chip = "{chip}", input = {pair[0]}, against = {pair[1]} }}'
+    with bench(toml) as own:
+        fixed_volts(own, [1.0, 1.5, 0.6, 0.2])
+        assert own.read() == [(pytest.approx(expected, abs=0.004), False)]
+    both = toml + f'\ny = {{ chip = "{chip}", input = {pair[1]} }}'
+    assert [x for x, _ in read(both, x=expected, y=1)] == pytest.approx([expected, 1], abs=0.004)
 
 
-def test_a_voltage_beyond_the_range_is_flagged():
-    ((value, saturated),) = converter(EmulatedAds1115(lambda _: 1.0), gain=16).read()
-    assert saturated
-    assert value == pytest.approx(0.256, abs=1e-4)
+@pytest.mark.parametrize(("side", "ohms"), [("supply", 40_000), ("ground", 2500)])
+def test_a_divider_gives_ohms_and_flags_a_broken_wire(side, ohms):
+    toml = f"""[x]
+chip = "ads1115"
+kind = "resistance"
+input = 0
+load = 10e3
+supply = 3.3
+sensor_to = "{side}"
+"""
+    assert read(toml, x=ohms) == [(pytest.approx(ohms, rel=1e-3), False)]
+    with bench(toml) as own:
+        fixed_volts(own, [0.66])
+        assert own.read() == [(pytest.approx(ohms, rel=1e-3), False)]
+        for rail in (0.0, 3.3):
+            fixed_volts(own, [rail])
+            ((value, saturated),) = own.read()
+            assert saturated
+            assert math.isfinite(value)
 
 
-def test_a_conversion_that_never_ends_is_a_bus_error():
-    class Hung(EmulatedAds1115):
-        def read(self, count):
-            return bytes(count)
-
-    with pytest.raises(OSError, match="did not finish"):
-        converter(Hung(lambda _: 0.1)).read()
+def test_a_cell_gives_two_channels_in_millivolts():
+    with bench('no2 = { chip = "ads1115", kind = "cell", working = 3, auxiliary = 0 }') as own:
+        fixed_volts(own, [0.25, 0, 0, 0.3])
+        assert [sensor.channels for sensor in own.sensors] == [["no2_we_mv"], ["no2_aux_mv"]]
+        assert [x for x, _ in own.read()] == pytest.approx([300, 250], abs=0.1)
 
 
-@given(st.floats(-40, 120), st.floats(0, 100))
-def test_weather_comes_through(celsius, humidity):
-    bus = EmulatedBus({0x44: EmulatedSht4x(lambda: (celsius, humidity))})
-    values = [value for value, _ in open_sensors(bus, WEATHER)[0].read()]
-    assert values == pytest.approx([celsius, humidity], abs=0.002)
+@pytest.mark.parametrize(
+    ("settings", "end"),
+    [('"ads1115", gain = 16', 0.256), ('"ads1015", gain = 16', 0.256), ('"mcp3008"', 3.297)],
+)
+def test_a_voltage_beyond_the_range_is_flagged(settings, end):
+    found = read(f"x = {{ chip = {settings}, input = 0 }}", x=4.0)
+    assert found == [(pytest.approx(end, abs=1e-3), True)]
+
+
+def test_an_absent_mcp3008_never_passes_for_a_voltage():
+    toml = 'x = { chip = "mcp3008", input = 5, reference = 5 }'
+    assert read(toml, x=2.5) == [(2.5, False)]
+    assert read(toml, x=0) == [(0, True)]  # all that a data line that rests low can say
+    with pytest.raises(OSError, match="nothing drives"):
+        read(toml, x=math.nan)
+
+
+def test_an_ordinary_pin_selects_an_mcp3008(monkeypatch):
+    import board
+    import digitalio
+
+    (channel,) = channels_config({"x": {"chip": "mcp3008", "input": 0, "select": "D5"}})
+    chip, pin, levels = Wiring([channel], lambda: {"x": 1.65}).spi["D5"], SimpleNamespace(), []
+    pin.switch_to_output = lambda value: setattr(pin, "value", value)
+    transfer = chip.write_readinto
+    chip.write_readinto = lambda *buffers: (levels.append(pin.value), transfer(*buffers))
+    monkeypatch.setattr(board, "SPI", lambda: chip, raising=False)
+    monkeypatch.setattr(board, "D5", 5, raising=False)
+    monkeypatch.setattr(digitalio, "DigitalInOut", {5: pin}.get)
+    with open_sensors(open_board_bus, [channel], 1, lambda: 0, Problems()) as (sensor,):
+        assert sensor.read() == [(pytest.approx(1.65), False)]
+    assert (levels, pin.value) == ([False], True)
+
+
+@pytest.mark.parametrize("chip", ["sht4x", "bme280"])
+@given(celsius=st.floats(-40, 85), humidity=st.floats(0, 100))
+def test_weather_comes_through(chip, celsius, humidity):
+    values = [value for value, _ in read(WEATHER % (chip, chip), t=celsius, rh=humidity)]
+    assert values == pytest.approx([celsius, humidity], abs=0.01)
+
+
+def test_the_bme280_follows_its_data_sheets_example():
+    toml = 'p = { chip = "bme280", input = "pressure" }\n' + ALL_CHIPS["bme280"]
+    with bench(toml, p=1006.53, x=25.08) as own:
+        assert [x for x, _ in own.read()] == pytest.approx([1006.53, 25.08], abs=0.01)
+        own.chips[0x77].write(b"\xf7")
+        data = own.chips[0x77].read(6)
+    codes = [int.from_bytes(data[:3]) >> 4, int.from_bytes(data[3:]) >> 4]
+    assert codes == pytest.approx([415148, 519888], abs=10)
 
 
 def test_the_checksum_of_the_data_sheet():
     assert crc8(b"\xbe\xef") == 0x92
 
 
-def test_a_garbled_or_absent_answer_is_a_bus_error():
-    class Garbled(EmulatedSht4x):
-        def read(self, count):
-            return b"\x01" + super().read(count)[1:]
-
-    for chip in (Garbled(lambda: (20, 50)), EmulatedSht4x(lambda: (math.nan, 50))):
-        with pytest.raises(OSError, match=r"CRC|acknowledgement"):
-            open_sensors(EmulatedBus({0x44: chip}), WEATHER)[0].read()
+def test_a_garbled_answer_is_a_bus_error():
+    with bench(ALL_CHIPS["sht4x"], x=20) as own:
+        answer = own.chips[0x44].read
+        own.chips[0x44].read = lambda count: b"\x01" + answer(count)[1:]
+        with pytest.raises(OSError, match="CRC"):
+            own.read()
 
 
-def test_an_absent_chip_is_named():
-    with pytest.raises(StreetnoseError, match="no sht4x answers at address 0x44"):
-        open_sensors(EmulatedBus({}), WEATHER)
+def test_the_converters_run_fast_enough_for_16_channels():
+    toml = "\n".join(
+        f's{n} = {{ chip = "ads1115", address = {0x48 + n // 4}, input = {n % 4} }}'
+        for n in range(16)
+    )
+    for step, rate_bits in ((0.1, 0b110), (1.0, 0b100)):  # 475 and 128 in the data sheet's table
+        with bench(toml, step, **{f"s{n}": n / 10 for n in range(16)}) as own:
+            assert [x for x, _ in own.read()] == pytest.approx(
+                [n / 10 for n in range(16)], abs=1e-4
+            )
+            own.chips[0x4B].write(b"\x01")
+            assert own.chips[0x4B].read(2)[1] >> 5 == rate_bits
+
+
+@pytest.mark.parametrize("chip", ALL_CHIPS)
+def test_a_chip_that_vanishes_is_reported_and_picked_up_again(chip):
+    with bench(ALL_CHIPS[chip], x=2.0) as own:
+        for _ in range(2):  # absent from the start, and then after it has worked
+            address, removed = own.chips.popitem()
+            with pytest.raises(OSError, match=f"the {chip} at {address:#x} fails"):
+                own.read()
+            assert "check its wiring" in own.problems.lines()[0]
+            own.chips[address] = removed
+            assert own.read() == [(pytest.approx(2, abs=0.01), False)]
+            assert not own.problems.lines()
+
+
+@pytest.mark.parametrize("chip", ["ads1115", "ads1015", "bme280"])
+@pytest.mark.parametrize("transfers", range(3))
+def test_a_reset_at_any_point_gives_no_wrong_value(chip, transfers):
+    with bench(ALL_CHIPS[chip], x=2.0) as own:
+        own.read()
+        ((emulated, left),) = [(found, [transfers]) for found in own.chips.values()]
+        answer = emulated.read
+
+        def resetting(count):
+            if left[0] == 0:
+                emulated.reset()
+            left[0] -= 1
+            return answer(count)
+
+        emulated.read, values = resetting, []
+        for _ in range(3):
+            try:
+                values.append(own.read()[0][0])
+            except OSError:
+                assert not values[1:]
+    assert left[0] < 0
+    assert values[-2:] == pytest.approx([2, 2], abs=0.01)
+    assert values[0] == pytest.approx(2, abs=0.01)
+
+
+@pytest.fixture
+def short_deadline(monkeypatch):
+    monkeypatch.setattr(deadline, "SECONDS", 0.15)
+
+
+@pytest.mark.parametrize(("chip", "busy"), [("ads1115", b"\0\0"), ("bme280", b"\x08")])
+def test_endless_polling_ends_and_the_chip_is_rested(short_deadline, chip, busy):
+    with bench(ALL_CHIPS[chip], x=2.0) as own:
+        own.read()
+        (emulated,) = own.chips.values()
+        emulated.read = lambda count: busy
+        with pytest.raises(OSError, match=r"did not finish|hangs"):
+            own.read()
+        del emulated.read
+        with pytest.raises(OSError, match="it hangs"):
+            own.read()
+        own.seconds += REST_SECONDS
+        assert own.read()[0][0] == pytest.approx(2, abs=0.01)
+
+
+def test_a_transfer_that_blocks_spares_the_other_chips_and_leaks_no_threads(short_deadline):
+    with bench(
+        ALL_CHIPS["ads1115"] + '\ny = { chip = "bme280", input = "humidity" }', x=2, y=40
+    ) as own:
+        own.read()
+        threads, freed = threading.active_count(), threading.Event()
+        own.chips[0x48].read = lambda count: freed.wait() and bytes(count)
+        for _ in range(12):
+            own.seconds += REST_SECONDS
+            with pytest.raises(OSError, match="hangs"):
+                own.sensors[0].read()
+            assert own.sensors[1].read()[0][0] == pytest.approx(40, abs=0.01)
+        assert threading.active_count() <= threads + 3
+        del own.chips[0x48].read
+        freed.set()
+        own.sensors[1].read()
+        own.seconds += REST_SECONDS
+        assert own.read()[0][0] == 2

@@ -8,14 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streetnose.edge.chips.ads1115 import data_rate
 from streetnose.edge.core.cycle import Cycle, Phase
 from streetnose.edge.core.resampling import last_place, resampled
-from streetnose.edge.emulated.rig import wired_bus
 from streetnose.edge.linux.bench import Bench
-from streetnose.edge.linux.config import Channel, read_config
+from streetnose.edge.linux.config import read_config
 from streetnose.edge.linux.pins import pin_opener, switched
-from streetnose.edge.linux.sensors import open_sensors
 from streetnose.edge.linux.sniff_config import Pin
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer import Sniffs
@@ -81,7 +78,9 @@ def test_a_stop_ends_the_cycle_with_no_sniff():
 def test_the_timer_keeps_its_times_and_a_request_comes_between():
     clock, requested = LateClock(), threading.Event()
     cycle = Cycle(PAPERS, 0.1, [], clock, lambda on: None)
-    bench = Bench(SimpleNamespace(idle=[]), cycle, clock, lambda on: None, None, 100)
+    bench = Bench(
+        SimpleNamespace(idle=[]), cycle, SimpleNamespace(clock=clock), lambda on: None, 100
+    )
     starts = []
     for sniff in bench.sniffs(600, requested):
         starts.append(round(sniff.start - 1000))
@@ -90,16 +89,6 @@ def test_the_timer_keeps_its_times_and_a_request_comes_between():
         if len(starts) == 5:
             break
     assert starts == [0, 600, 800, 1200, 1800]
-
-
-def test_the_converters_run_fast_enough_for_16_channels():
-    channels = [Channel(f"s{n}", "ads1115", 0x48 + n // 4, n % 4) for n in range(16)]
-    bus = wired_bus(channels, lambda: {f"s{n}": n / 10 for n in range(16)})
-    values = [own.read()[0][0] for own in open_sensors(bus, channels, 0.1)]
-    assert values == pytest.approx(np.arange(16) / 10, abs=1e-4)
-    bus.chips[0x4B].write(b"\x01")
-    assert bus.chips[0x4B].read(2)[1] >> 5 == 0b110  # 475 a second, in the data sheet's table
-    assert data_rate(16, 1.0) == 128
 
 
 @given(

@@ -1,17 +1,12 @@
 """The manual's examples, run as they are written."""
 
-import re
 import shutil
 
 import pytest
 
 from streetnose.edge.linux.config import read_config
 
-from support import BIN, ROOT, micropython, program, run
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+from support import BIN, blocks, micropython, program, run
 
 
 @pytest.fixture(scope="module")

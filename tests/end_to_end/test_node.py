@@ -6,7 +6,6 @@ import shutil
 import signal
 import subprocess
 import time
-from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
@@ -15,26 +14,7 @@ import pytest
 from streetnose import trainer
 from streetnose.trainer.data.write import save_csv
 
-from support import BIN, PATIENCE, ROOT, SPLIT, Mosquitto, node_toml, program, run
-
-NODE = (BIN / "streetnose-node", "run", "--config")
-
-
-@contextmanager
-def running(config):
-    with subprocess.Popen([*NODE, config], stderr=subprocess.PIPE, text=True) as node:
-        try:
-            yield node
-        finally:
-            node.kill()
-
-
-@pytest.fixture
-def configure(files, broker, tmp_path):
-    def write(model=files / "no2.snm", log=files / "log.csv", **settings):
-        return node_toml(tmp_path, model, log, broker.port, **settings)
-
-    return write
+from support import BIN, NODE, PATIENCE, ROOT, SPLIT, Mosquitto, node_toml, program, run, running
 
 
 @pytest.mark.parametrize(
@@ -56,12 +36,16 @@ def test_the_node_publishes_what_predict_prints(
     log.iloc[30:33], log.iloc[270, 1] = np.nan, 456
     np.testing.assert_allclose(readings[list(log)], log, atol=0.01)
 
-    expected = trainer.predict(training.model, readings[["time", *log]])
+    expected = trainer.predict(training.model, readings[["time", *log, "raw_saturated"]])
     np.testing.assert_allclose(readings["no2_ppb"], expected["no2_ppb"], atol=1e-3)
     np.testing.assert_allclose(readings["no2_uncertainty"], expected["uncertainty"], rtol=1e-3)
-    qualities = expected["quality"].tolist()
-    qualities[270] += "+saturated"
-    assert readings["no2_quality"].tolist() == qualities
+    assert readings["no2_quality"].tolist() == expected["quality"].tolist()
+    assert readings["no2_quality"][270].endswith("+saturated")
+    assert readings["raw_quality"][[20, 260, 270]].tolist() == [
+        "missing+warming_up",
+        "ok",
+        "saturated",
+    ]
 
     assert broker.subscribe("state")(1)[0]["seq"] == 300
     assert broker.subscribe("health")(1)[0]["no2_model"] == training.model.id
@@ -131,35 +115,13 @@ def test_no_reading_is_lost_across_a_broker_restart(files, tmp_path):
         assert numbers == set(range(1, 201))
 
 
-def test_tls_is_verified_and_a_password_is_used(files, tmp_path):
-    request = "req -x509 -newkey ed25519 -nodes -keyout key.pem -out ca.pem -days 2 -subj /CN=test"
-    run(
-        program("openssl"), *request.split(), "-addext", "subjectAltName=IP:127.0.0.1", cwd=tmp_path
-    )
-    run(program("mosquitto_passwd"), "-c", "-b", "users", "kerb", "hunter2", cwd=tmp_path)
-    settings = (
-        f"certfile {tmp_path}/ca.pem\nkeyfile {tmp_path}/key.pem\npassword_file {tmp_path}/users"
-    )
-    with Mosquitto(tmp_path, settings) as broker:
-        for mqtt, outcome in [
-            ('username = "kerb"\npassword = "hunter2"\nca_file = "ca.pem"', "published 1"),
-            ('username = "kerb"\npassword = "hunter3"\nca_file = "ca.pem"', "refused"),
-            ('username = "kerb"\npassword = "hunter2"', "certificate verify failed"),
-        ]:
-            sources = (files / "no2.snm", files / "log.csv")
-            config = node_toml(tmp_path, *sources, broker.port, mqtt=mqtt, scheme="mqtts")
-            said = run(*NODE, config, "--readings", 1, fails="published" not in outcome).stderr
-            assert outcome in said
-            assert "hunter" not in said
-
-
 BOARD = """
-from streetnose.edge.emulated.ads1115 import EmulatedAds1115
+from streetnose.edge.emulated.ads1x15 import EmulatedAds1x15
 from streetnose.edge.emulated.bus import EmulatedBus
 from streetnose.edge.emulated.sht4x import EmulatedSht4x
 
 def I2C():
-    converter, weather = EmulatedAds1115(lambda _: 0.1), EmulatedSht4x(lambda: (20, 50))
+    converter, weather = EmulatedAds1x15(lambda _: 0.1), EmulatedSht4x(lambda: (20, 50))
     return EmulatedBus({0x48: converter, 0x44: weather})
 """
 

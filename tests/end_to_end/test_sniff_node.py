@@ -10,7 +10,7 @@ import pytest
 from streetnose import trainer
 from streetnose.edge.linux.config import read_config
 from streetnose.edge.linux.node import run_node
-from streetnose.edge.linux.publisher import Publisher
+from streetnose.edge.linux.session import Session
 from streetnose.trainer.data.write import save_sniffs
 from streetnose.trainer.simulate.broker import HOST
 
@@ -124,13 +124,13 @@ def test_the_pins_end_safe(folder, broker, number):
 
 
 def test_the_pins_do_not_wait_for_the_broker(folder, broker, monkeypatch):
-    close, levels = Publisher.close, []
+    close, levels = Session.finish, []
 
     def noting_close(*arguments):
         levels.append(last_levels(folder))
         return close(*arguments)
 
-    monkeypatch.setattr(Publisher, "close", noting_close)
+    monkeypatch.setattr(Session, "finish", noting_close)
     config = nose_toml(folder, broker.port, sniff='every = "5m"\nidle = ["heater"]')
     run_node(read_config(config), readings=1)
     assert levels == [SAFE]

@@ -16,7 +16,7 @@ from streetnose.edge.linux import numpy_ops
 from streetnose.export.onnx_file import to_onnx
 from streetnose.trainer.data.stream import elapsed_column
 
-from support import BIN, ELECTRODES, ROOT, micropython, run
+from support import ELECTRODES, ROOT, micropython
 
 
 @pytest.fixture(scope="module", params=["blend", "svr", "linear", "ispra"])
@@ -89,16 +89,9 @@ def test_the_graph_is_valid_and_standard(case):
     assert {node.domain for node in graph.graph.node} == {""}
 
 
-def test_micropython_builds_the_same_readings(files):
-    words = (ROOT / "tests/micropython/station.py", files / "no2.snm")
-    board = [json.loads(line) for line in micropython(*words).splitlines()]
-    host = [json.loads(line) for line in run(BIN / "python", *words).stdout.splitlines()]
-    assert len(board) == 5
-    assert board == [pytest.approx(reading) for reading in host]
-
-
 def test_every_portable_file_imports_under_micropython():
-    paths = [*ROOT.glob("protocol/[a-z]*.py"), *ROOT.glob("edge/core/[a-z]*.py")]
+    folders = ("protocol", "edge/core", "edge/board")
+    paths = [path for folder in folders for path in ROOT.glob(f"{folder}/[a-z]*.py")]
     modules = [".".join(path.relative_to(ROOT).with_suffix("").parts) for path in paths]
     imports = "".join(f"import streetnose.{module}\n" for module in modules)
     assert micropython("-c", imports + "print('done')") == "done\n"

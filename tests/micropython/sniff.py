@@ -6,7 +6,7 @@ import sys
 from streetnose.edge.core import plain_ops
 from streetnose.edge.core.cycle import Cycle, Phase
 from streetnose.edge.core.predictor import Predictor
-from streetnose.edge.core.station import SniffStation
+from streetnose.edge.core.sniff_station import SniffStation
 from streetnose.protocol.model_file import read_model
 
 model = read_model(sys.argv[1])
@@ -40,6 +40,7 @@ phases = [
     Phase(name, int(seconds * 2), [name]) for name, seconds in model.header["origin"]["phases"]
 ]
 sniff = Cycle(phases, 0.5, [board], board, lambda on: print(on[0])).run()
-station = SniffStation("board", "0", model.channels, [Predictor(model, plain_ops)], 400, 0.5)
-reading = json.loads(station.reading(sniff, board))
+predictors, lengths = [Predictor(model, plain_ops)], model.header["origin"]["phases"]
+station = SniffStation("board", model.channels, predictors, lengths, 0.5)
+reading = json.loads(station.reading(sniff, board).encode("0", 1))
 print(reading["odour"], reading["odour_quality"], round(reading["odour_confidence"] * 1000))

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from streetnose.protocol.durations import parse_duration
 from streetnose.protocol.errors import StreetnoseError
-from streetnose.protocol.messages import ReadingWriter
+from streetnose.protocol.messages import Reading, ReadingWriter
 from streetnose.protocol.topics import Topics
 
 from support import strict_json
@@ -14,20 +14,19 @@ from support import strict_json
 
 @given(st.floats(), st.text())
 def test_a_reading_is_strict_json_with_null_for_missing(training, value, suffix):
-    writer = ReadingWriter("kerb", "ab", ["c" + suffix], [training.model])
-    first, second = (
-        strict_json(writer.encode(86400, True, [(value, 1, "ok")], [value])) for _ in "12"
-    )
-    assert (first["seq"], second["seq"], first["time"]) == (1, 2, "1970-01-02T00:00:00Z")
+    writer = ReadingWriter("kerb", ["c" + suffix], [training.model])
+    fields = writer.fields(86400, True, [(value, 1, "ok")], "ok", set(), [value])
+    first = strict_json(Reading(0, fields).encode("ab", 7))
+    assert (first["outbox"], first["seq"], first["time"]) == ("ab", 7, "1970-01-02T00:00:00Z")
     expected = pytest.approx(value, rel=1e-6) if math.isfinite(value) else None
     assert first["no2_ppb"] == expected
     assert first["c" + suffix] == expected
 
 
-@pytest.mark.parametrize("name", ["time", "no2_ppb", "no2_quality"])
+@pytest.mark.parametrize("name", ["time", "no2_ppb", "no2_quality", "raw_quality"])
 def test_a_channel_cannot_overwrite_a_field(training, name):
     with pytest.raises(StreetnoseError, match=name):
-        ReadingWriter("kerb", "ab", [name], [training.model])
+        ReadingWriter("kerb", [name], [training.model])
 
 
 @pytest.mark.parametrize("name", ["a/b", "#", "+", "", "$SYS", "a b", "a\0", "x" * 65])

@@ -123,7 +123,7 @@ def test_bad_requests(sniffers, rows, options, cause):
 def test_a_node_refuses_a_sniff_model(sniffers):
     model = trainer.train(sniffers[0][:20], "no2").model
     with pytest.raises(StreetnoseError, match="trained on sniffs"):
-        Station("kerb", "a", model.channels, Predictor(model, plain_ops))
+        Station("kerb", model.channels, [Predictor(model, plain_ops)], [], 60)
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")

@@ -10,8 +10,8 @@ from typer import Option, Typer
 
 from streetnose import trainer
 from streetnose.export.output import check_writable
+from streetnose.trainer.cli import nodes, transferring
 from streetnose.trainer.cli import options as shared
-from streetnose.trainer.cli import transferring
 from streetnose.trainer.report.text import evaluation_text, model_text, training_text
 
 log = logging.getLogger(__name__)
@@ -188,3 +188,7 @@ def export(
 def inspect(model: shared.ModelFile, as_json: shared.Json = False) -> None:
     """Show what a model needs, how good it is and where it came from."""
     shared.show(trainer.inspect(model), model_text, as_json)
+
+
+app.command()(nodes.bundle)
+app.command()(nodes.watch)

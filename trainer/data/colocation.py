@@ -34,6 +34,9 @@ class Colocation:
 
 
 def read_log(data: object, options: TimeOptions) -> Stream:
-    """A stream in time order."""
+    """A stream in time order, less the values that a node marked as saturated."""
     stream = read_stream(data, options)
+    if (saturated := stream.saturated_cells(stream.table.columns)).any():
+        log.warning("%s: left out %d saturated values", stream.name, saturated.sum())
+        stream = Stream(stream.name, stream.table.mask(saturated), stream.zoned)
     return Stream(stream.name, in_time_order(stream), stream.zoned)

@@ -9,9 +9,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.errors import StreetnoseError
+from streetnose.protocol.messages import SATURATED_FIELD
 from streetnose.trainer.data import names
 from streetnose.trainer.data.csv_file import read_csv
 from streetnose.trainer.data.numbers import blank_non_values
@@ -27,12 +29,23 @@ class Stream:
     name: str
     table: pd.DataFrame  # floats, indexed by UTC time, in the file's order
     zoned: bool  # False if UTC is only assumed
+    saturated: pd.Series | None = None  # each row's `raw_saturated`, in a log that a node made
 
     def find(self, wanted: str) -> str | None:
         return names.find(wanted, self.table.columns)
 
     def columns(self, wanted: Sequence[str]) -> list[str]:
         return find_channels(wanted, self.table.columns, self.name)
+
+    def saturated_cells(self, columns: pd.Index) -> NDArray[np.bool_]:
+        cells = np.zeros((len(self.table), len(columns)), dtype=bool)
+        if self.saturated is not None:
+            codes, notes = pd.factorize(self.saturated)
+            listed = [f"+{names.simplified(str(note))}+" for note in notes] + [""]
+            for place, name in enumerate(columns):
+                named = np.array([f"+{names.simplified(name)}+" in note for note in listed])
+                cells[:, place] = named[codes]
+        return cells
 
 
 def find_channels(wanted: Sequence[str], columns: pd.Index, source: str) -> list[str]:
@@ -70,7 +83,11 @@ def read_stream(sources: object, options: TimeOptions) -> Stream:
                 f"{parts[one].name} and {parts[other].name} cover the same time with different "
                 "values; several files must be parts of one unit's log"
             )
-    return Stream(", ".join(part.name for part in parts), pd.concat(renamed), first.zoned)
+    notes = pd.concat(
+        pd.Series(None, part.table.index, object) if part.saturated is None else part.saturated
+        for part in parts
+    )
+    return Stream(", ".join(part.name for part in parts), pd.concat(renamed), first.zoned, notes)
 
 
 def check_same_clock(streams: Sequence[Stream]) -> None:
@@ -105,6 +122,9 @@ def _read_one(source: object, options: TimeOptions) -> Stream:
     except StreetnoseError as error:
         place = name if isinstance(source, pd.DataFrame) else source
         raise StreetnoseError(f"{place}: {error}") from None
+    saturated = None
+    if notes := names.find(SATURATED_FIELD, table.columns):
+        saturated, table = table[notes][np.asarray(times.notna())], table.drop(columns=notes)
     numbers = table.drop(columns=time_columns).select_dtypes("number").astype(float)
     numbers = blank_non_values(numbers.set_axis(times)[times.notna()])
     if times.hasnans:
@@ -113,7 +133,7 @@ def _read_one(source: object, options: TimeOptions) -> Stream:
         )
     if not zoned:
         log.info("%s: times name no zone and are taken as UTC; --timezone changes that", name)
-    return Stream(name, numbers, zoned)
+    return Stream(name, numbers, zoned, saturated)
 
 
 def _from_frame(frame: pd.DataFrame) -> pd.DataFrame:

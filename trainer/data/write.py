@@ -2,9 +2,8 @@
 
 import csv
 import io
-import re
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from streetnose.trainer.data.sniffs import Sniffs
+from streetnose.trainer.data.spreadsheet import as_text
 
 _BATCH_ROWS = 65_536
 
@@ -43,13 +43,8 @@ def write_csv(table: pd.DataFrame, file: BinaryIO) -> None:
 def _write_labelled(table: pd.DataFrame, file: BinaryIO) -> None:
     """A spreadsheet takes none of the text for a formula."""
     table = table.rename_axis("file").reset_index()
-    table = table.map(_as_text).rename(columns=_as_text)
+    table = table.map(as_text).rename(columns=as_text)
     file.write(table.to_csv(index=False, lineterminator="\n", float_format="%.7g").encode())
-
-
-def _as_text(cell: Any) -> Any:
-    risky = isinstance(cell, str) and re.match(r"[-+=@\t\r](?![\d.]*$)", cell)
-    return f"'{cell}" if risky else cell
 
 
 def save_csv(table: pd.DataFrame, path: Path) -> Path:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from importlib.metadata import version
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -65,6 +65,11 @@ def own_error(model: Model) -> float:
     return float(1 - scores["accuracy"] if model.classes else scores["rmse"])
 
 
+def _watched(channel: dict[str, Any], dead: list[str]) -> dict[str, Any]:
+    """The model does without a dead sensor, so that one may be stuck."""
+    return {k: v for k, v in channel.items() if k != "stuck_after" or channel["name"] not in dead}
+
+
 def to_model(master: Model, carried: Carried, pairs: Pairs, method: str) -> Model:
     header, added = master.header, carried.added_error
     target, origin = dict(header["target"]), dict(header["origin"])
@@ -90,7 +95,7 @@ def to_model(master: Model, carried: Carried, pairs: Pairs, method: str) -> Mode
     header = header | {
         "target": target,
         "channels": [
-            channel | {"low": low, "high": high}
+            _watched(channel, carried.dead) | {"low": low, "high": high}
             for channel, low, high in zip(header["channels"], lows, highs, strict=True)
         ],
         "origin": origin,

@@ -1,4 +1,4 @@
-"""An ADS1115 in single-shot mode, after the register map in TI's data sheet."""
+"""An ADS1115 or ADS1015 in single-shot mode, after the register map in TI's data sheets."""
 
 import math
 from collections.abc import Callable
@@ -11,11 +11,14 @@ _FULL_SCALE_VOLTS = (6.144, 4.096, 2.048, 1.024, 0.512, 0.256, 0.256, 0.256)
 _MULTIPLEXER = ((0, 1), (0, 3), (1, 3), (2, 3), (0, None), (1, None), (2, None), (3, None))
 
 
-class EmulatedAds1115:
+class EmulatedAds1x15:
     """`volts(pin)` gives an input's voltage. While it is NaN, no conversion is acknowledged."""
 
-    def __init__(self, volts: Callable[[int], float]) -> None:
-        self._volts = volts
+    def __init__(self, volts: Callable[[int], float], steps: int = 32768) -> None:
+        self._volts, self._steps = volts, steps
+        self.reset()
+
+    def reset(self) -> None:
         self._registers = [0x0000, 0x8583, 0x8000, 0x7FFF]
         self._pointer = _CONVERSION
         self._converting: int | None = None
@@ -45,5 +48,6 @@ class EmulatedAds1115:
         volts = self._volts(positive) - (0.0 if negative is None else self._volts(negative))
         if math.isnan(volts):
             raise no_answer()
-        steps = volts / _FULL_SCALE_VOLTS[config >> 9 & 0b111] * 32768
-        return round(min(max(steps, -32768), 32767)) & 0xFFFF
+        steps = self._steps
+        code = volts / _FULL_SCALE_VOLTS[config >> 9 & 0b111] * steps
+        return round(min(max(code, -steps), steps - 1)) * (32768 // steps) & 0xFFFF

@@ -1,0 +1,1 @@
+"""Adapters around the portable core that need MicroPython."""

@@ -1,0 +1,274 @@
+"""Every reading is stored here before it is published.
+
+An id and a number are never used twice. Whenever a file can no longer vouch for its last number,
+the readings go on under a new id, and the old file is still sent from until it expires.
+"""
+
+import json
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from streetnose.edge.interfaces import Clock
+from streetnose.edge.linux.delivery.folder import InUseError, OutboxFolder
+from streetnose.edge.linux.delivery.outbox_file import FAULTS, OutboxFile
+from streetnose.edge.linux.problems import Problems
+from streetnose.protocol.backfill import MAX_SEQ
+from streetnose.protocol.messages import Reading, encode, format_time
+from streetnose.protocol.model_file import MALFORMED
+from streetnose.protocol.ranges import Ranges
+
+log = logging.getLogger(__name__)
+
+MAX_UNSENT_IN_MEMORY = 65_000
+MAX_SENT_IN_MEMORY = 1440
+
+_AGE_STEPS = 30
+_RETRY_READINGS = 10
+_UNSAVED = "readings are held in memory only"
+
+
+class Place(NamedTuple):
+    outbox: str
+    seq: int
+
+
+class Outbox:
+    """A reading that the broker has taken is kept until `keep` more have been made.
+
+    Counting readings makes that independent of the clock. Unsent ones never expire.
+    """
+
+    def __init__(
+        self, folder: Path, keep: int, clock: Clock, boot: str, problems: Problems
+    ) -> None:
+        """`boot` is the same for as long as the moments of the clock can be compared."""
+        self.lost = 0
+        self._folder, self._clock, self._boot = OutboxFolder(folder), clock, boot
+        self._problems = problems
+        self._steps = min(keep, _AGE_STEPS)
+        self._step_readings = -(-keep // self._steps)
+        self._lock = threading.RLock()
+        self._files: dict[str, OutboxFile] = {}
+        self._retry_in = 0
+        with suppress(*FAULTS):  # `_store` reports it
+            self._open_files()
+        newest = next(reversed(self._files.values()), None)
+        self.memory = next(
+            (own.memory for own in reversed(self._files.values()) if own.memory), None
+        )
+        if newest and not newest.is_damaged:
+            self._current = newest
+        else:
+            self._start_anew()
+            self._store()
+
+    @property
+    def id(self) -> str:
+        return self._current.id
+
+    def close(self) -> None:
+        with self._lock:
+            for file in self._files.values():
+                with suppress(*FAULTS):
+                    file.save()
+                file.close()
+            self._files = {}
+            self._folder.release()
+
+    def add(self, reading: Reading, memory: Any = None, goes_now: bool = False) -> Place:
+        """`memory` is stored with it. One that `goes_now` will have no chance of a correction."""
+        synced = reading.fields["clock_synced"]
+        moment = None if synced or goes_now else reading.moment
+        with self._lock:
+            self.memory = memory
+            if synced:
+                self._correct_times()
+            if self._current.is_damaged:
+                self._start_anew()
+            try:
+                seq = self._append(reading, moment)
+            except FAULTS as error:
+                log.warning("the outbox failed, and goes on under a new id: %s", error)
+                # A file that failed young says that the next one would too.
+                self._retry_in = _RETRY_READINGS if self._current.last < _RETRY_READINGS else 0
+                self._problems.report(_UNSAVED, f"{error}; check the disk")
+                self._start_anew()
+                seq = self._append(reading, moment)
+            self._store()
+            self._tidy(is_a_step=seq % self._step_readings == 0)
+            return Place(self.id, seq)
+
+    def release(self, place: Place) -> str | None:
+        """The message, which never changes from now on. None if it cannot be read."""
+        with self._lock, self._tolerant():
+            if not (file := self._files.get(place.outbox)):
+                return None
+            if place.seq in file.correctable and self._clock.is_synced():
+                self._correct_times()
+            if place.seq in file.correctable:
+                # Its followers too, to spare a commit for each.
+                file.correctable.remove(place.seq, min(place.seq + 100, file.last))
+                with suppress(*FAULTS):
+                    file.save()
+            if row := file.get(place.seq):
+                return row[0]
+            self.lost += place.seq in file.unsent
+            file.drop(place.seq, place.seq)
+            self._report_damage(file)
+        return None
+
+    def acknowledge(self, place: Place) -> None:
+        """This is saved with the next reading. A crash before then only sends it again."""
+        with self._lock:
+            if file := self._files.get(place.outbox):
+                file.drop(place.seq, place.seq)
+
+    def is_unsent(self, place: Place) -> bool:
+        with self._lock:
+            return place.outbox in self._files and place.seq in self._files[place.outbox].unsent
+
+    def unsent(self) -> dict[str, Ranges]:
+        with self._lock:
+            return {key: Ranges(own.unsent.runs) for key, own in self._files.items() if own.unsent}
+
+    def backlog(self) -> int:
+        return sum(own.count() for own in self.unsent().values())
+
+    def awaits_clock(self) -> bool:
+        with self._lock:
+            waiting = any(own.correctable for own in self._files.values())
+        return waiting and not self._clock.is_synced()
+
+    def is_stored(self) -> bool:
+        """Whether all that is unsent is on disk."""
+        with self._lock:
+            return not any(own.unsent and not own.path for own in self._files.values())
+
+    def held(self) -> list[dict[str, Any]]:
+        with self._lock:
+            files = [own for own in self._files.values() if own.first <= own.last]
+            return [{"id": own.id, "first": own.first, "last": own.last} for own in files]
+
+    def gone(self, outbox_id: str, wanted: Ranges) -> Ranges:
+        with self._lock:
+            if not (file := self._files.get(outbox_id)):
+                return wanted
+            readable = Ranges([(file.first, file.last)]).without(file.unreadable)
+        return wanted.without(readable)
+
+    def compare(self, published: bytes) -> None:
+        """Check a reading that the broker has kept against ours of that number.
+
+        If they differ, the file is an older copy, as on a card that was written from an image.
+        """
+        with self._lock, self._tolerant(), suppress(*MALFORMED):
+            fields = json.loads(published)
+            file, seq = self._files[fields["outbox"]], fields["seq"]
+            ours = file.get(seq)
+            if file.last < seq < MAX_SEQ or (ours and json.loads(ours[0]) != fields):
+                self._renumber(file)
+
+    def _renumber(self, copy: OutboxFile) -> None:
+        if copy is not self._current and not copy.unsent:
+            return
+        log.warning("the outbox %s is an older copy, so readings go on under a new id", copy.id)
+        self._start_anew()
+        self._current.memory = self.memory
+        moving = Ranges(copy.unsent.runs)
+        while moving:
+            seq = moving.pop_lowest()
+            if row := copy.get(seq):
+                moment = row[1] if seq in copy.correctable else None
+                self._current.append(partial(_renumbered, row[0]), moment)
+        self._store()
+        for first, last in reversed(copy.unsent.runs.copy()):
+            copy.last = first - 1 if last == copy.last else copy.last
+            copy.drop(first, last)
+        copy.save()
+
+    def _append(self, reading: Reading, moment: float | None) -> int:
+        self._current.memory = self.memory
+        return self._current.append(reading.encode, moment)
+
+    def _start_anew(self) -> None:
+        self._current = OutboxFile.in_memory()
+        self._current.boot = self._boot
+        self._files[self._current.id] = self._current
+
+    def _open_files(self) -> None:
+        self._folder.claim()
+        found = self._folder.open_others(set(self._files), self._problems)
+        for file in found:
+            if file.boot != self._boot:
+                file.boot, file.correctable = self._boot, Ranges()
+            self._report_damage(file)
+        self._files = {own.id: own for own in found} | self._files
+
+    def _store(self) -> None:
+        """Put on disk whatever is not, also a file that was deleted while it was open."""
+        self._retry_in -= 1
+        if self._retry_in >= 0:
+            return
+        try:
+            files = [own for own in self._files.values() if not (own.path and own.path.exists())]
+            if files:
+                self._open_files()
+            for file in files:
+                self._folder.take_in(file)
+            self._problems.clear(_UNSAVED)
+        except (*FAULTS, InUseError) as error:
+            self._problems.report(_UNSAVED, f"{error}; check {self._folder.path}")
+            self._retry_in = _RETRY_READINGS
+
+    def _tidy(self, is_a_step: bool) -> None:
+        for file in list(self._files.values()):
+            with suppress(*FAULTS):
+                lowest_unsent = file.unsent.runs[0][0] if file.unsent else file.last + 1
+                if not file.path:
+                    needless = min(lowest_unsent, file.last - MAX_SENT_IN_MEMORY + 1)
+                    before = file.unsent.count()
+                    file.delete_before(max(needless, file.last - MAX_UNSENT_IN_MEMORY + 1))
+                    self.lost += before - file.unsent.count()
+                if is_a_step:
+                    file.marks.append(lowest_unsent)
+                    if len(file.marks) > self._steps:
+                        file.delete_before(file.marks.pop(0))
+                if file is not self._current:
+                    file.memory = None
+                    file.save()
+            if file is not self._current and file.first > file.last:
+                self._files.pop(file.id).close()
+                with suppress(OSError):
+                    if file.path:
+                        file.path.unlink()
+
+    def _correct_times(self) -> None:
+        def amend(message: str, moment: float) -> str:
+            time = format_time(self._clock.utc(moment))
+            return encode(json.loads(message) | {"time": time, "clock_synced": True})
+
+        for file in self._files.values():
+            with suppress(*FAULTS):  # they keep their flag
+                file.correct(amend)
+
+    def _report_damage(self, file: OutboxFile) -> None:
+        if file.is_damaged:
+            cause = "it is set aside, and what can be read of it is still sent; check the disk"
+            self._problems.report(f"the outbox {file.id} is corrupt", cause)
+
+    @contextmanager
+    def _tolerant(self) -> Iterator[None]:
+        try:
+            yield
+            self._problems.clear("cannot read the outbox")
+        except FAULTS as error:
+            self._problems.report("cannot read the outbox", f"{error}; check the disk")
+
+
+def _renumbered(message: str, outbox_id: str, seq: int) -> str:
+    return encode(json.loads(message) | {"outbox": outbox_id, "seq": seq})

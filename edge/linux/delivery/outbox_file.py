@@ -1,0 +1,220 @@
+"""The readings of one outbox id in SQLite: in a file, or in memory while no file can be written."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+from zlib import crc32
+
+from streetnose.edge.linux.durable import move_into_place
+from streetnose.protocol.errors import StreetnoseError
+from streetnose.protocol.ranges import Ranges
+
+FORMAT_VERSION = 1
+FAULTS = (sqlite3.Error, OSError)
+
+# A commit writes whole pages, so small ones spare the card.
+_SCHEMA = f"""
+    PRAGMA page_size = 1024;
+    PRAGMA user_version = {FORMAT_VERSION};
+    CREATE TABLE progress (only INTEGER PRIMARY KEY, content TEXT NOT NULL, crc INTEGER NOT NULL);
+    CREATE TABLE readings (
+        seq INTEGER PRIMARY KEY, message TEXT NOT NULL, crc INTEGER NOT NULL, moment REAL
+    );
+"""
+# With an exclusive lock the log needs no shared-memory file, which would be written as well.
+_SETTINGS = """
+    PRAGMA locking_mode = EXCLUSIVE;
+    PRAGMA synchronous = FULL;
+    PRAGMA secure_delete = OFF;
+    PRAGMA cache_size = -64;
+    PRAGMA journal_size_limit = 2000000;
+"""
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+_BATCH = 500
+
+
+def is_damage(error: Exception) -> bool:
+    """Whether the content is at fault, so that trying again later cannot help."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE
+
+
+class OutboxFile:
+    def __init__(self, outbox_id: str, database: sqlite3.Connection, path: Path | None) -> None:
+        self.id, self.path = outbox_id, path
+        self._database = database
+        self.first, self.last = 1, 0
+        self.unsent = Ranges()
+        # Made on an unsynchronised clock in this `boot`, and seen by nobody yet.
+        self.correctable = Ranges()
+        self.boot = ""
+        self.marks: list[int] = []  # the lowest unsent number, at each step of its ageing
+        self.memory: Any = None
+        self.unreadable = Ranges()
+        self.is_damaged = False
+        self._saved = ""
+
+    @classmethod
+    def in_memory(cls) -> "OutboxFile":
+        database = _connect(":memory:")
+        database.executescript(_SCHEMA)
+        return cls(os.urandom(8).hex(), database, None)
+
+    @classmethod
+    def open(cls, path: Path, outbox_id: str) -> "OutboxFile":
+        opened = cls(outbox_id, _connect(path), path)
+        try:
+            opened._load()
+        except BaseException:
+            opened.close()
+            raise
+        return opened
+
+    def close(self) -> None:
+        self._database.close()
+
+    def move_to(self, path: Path) -> None:
+        """Go on in a file. If that fails, nothing changes."""
+        draft = path.with_name("draft")
+        database = None
+        try:
+            for stale in (draft, Path(f"{draft}-journal"), Path(f"{path}-wal")):
+                stale.unlink(missing_ok=True)
+            self.save()
+            with closing(_connect(draft)) as copy:
+                self._database.backup(copy)
+                copy.executescript(_SETTINGS + "PRAGMA journal_mode = WAL")
+            move_into_place(draft, path)
+            database = _connect(path)
+            database.executescript(_SETTINGS)
+        except FAULTS:
+            if database:
+                database.close()
+            # A copy that stayed behind would hand out the same numbers again.
+            path.unlink(missing_ok=True)
+            draft.unlink(missing_ok=True)
+            raise
+        self._database.close()
+        self._database, self.path = database, path
+
+    def append(self, encode: Callable[[str, int], str], moment: float | None = None) -> int:
+        """One commit, with all the progress so far. A `moment` makes the time correctable."""
+        seq = self.last = self.last + 1
+        self.unsent.add(seq, seq)
+        if moment is not None:
+            self.correctable.add(seq, seq)
+        try:
+            self._write([(seq, encode(self.id, seq), moment)])
+        except FAULTS:
+            self.drop(seq, seq)
+            self.last -= 1
+            raise
+        return seq
+
+    def get(self, seq: int) -> tuple[str, float | None] | None:
+        """The message and its moment, or None if it is not there whole."""
+        if not self.first <= seq <= self.last:
+            return None
+        row = self._row(
+            "SELECT CAST(message AS BLOB), crc, moment FROM readings WHERE seq = ?", seq
+        )
+        if row and row[0] and row[1] == _checksum(seq, row[0]):
+            return row[0].decode(), row[2]
+        self.unreadable.add(seq, seq)
+        self.is_damaged = True
+        return None
+
+    def correct(self, amend: Callable[[str, float], str]) -> None:
+        """Rewrite every correctable message from its moment."""
+        while self.correctable:
+            first, last = self.correctable.runs[0]
+            last = min(last, first + _BATCH)
+            amended: list[tuple[int, str, float | None]] = []
+            for seq in range(first, last + 1):
+                if (row := self.get(seq)) and row[1] is not None:
+                    amended.append((seq, amend(row[0], row[1]), None))
+            self.correctable.remove(first, last)
+            self._write(amended)
+
+    def drop(self, first: int, last: int) -> None:
+        """Send these no more."""
+        self.unsent.remove(first, last)
+        self.correctable.remove(first, last)
+
+    def delete_before(self, seq: int) -> None:
+        if seq > self.first:
+            self.drop(self.first, seq - 1)
+            self.first = seq
+            with self._database:
+                self._database.execute("DELETE FROM readings WHERE seq < ?", (seq,))
+                self._write([])
+
+    def save(self) -> None:
+        if self._progress() != self._saved:
+            self._write([])
+
+    def _write(self, rows: Iterable[tuple[int, str, float | None]]) -> None:
+        progress = self._progress()
+        with self._database:
+            self._database.executemany(
+                "REPLACE INTO readings VALUES (?, ?, ?, ?)",
+                [(seq, text, _checksum(seq, text.encode()), moment) for seq, text, moment in rows],
+            )
+            self._database.execute(
+                "REPLACE INTO progress VALUES (1, ?, ?)", (progress, crc32(progress.encode()))
+            )
+        self._saved = progress
+
+    def _progress(self) -> str:
+        runs = {"unsent": self.unsent.runs, "correctable": self.correctable.runs}
+        plain = {key: getattr(self, key) for key in ("first", "last", "boot", "marks", "memory")}
+        return json.dumps(plain | runs, separators=(",", ":"))
+
+    def _load(self) -> None:
+        database = self._database
+        try:
+            database.executescript(_SETTINGS)
+        except sqlite3.Error as error:
+            if not is_damage(error):
+                raise
+            # With this, SQLite also opens a file that has lost its end.
+            database.executescript("PRAGMA writable_schema = ON;" + _SETTINGS)
+            self.is_damaged = True
+        (version,) = database.execute("PRAGMA user_version").fetchone()
+        if version > FORMAT_VERSION:
+            raise StreetnoseError(f"its format version {version} is newer than this release's")
+        row = self._row("SELECT CAST(content AS BLOB), crc FROM progress")
+        if row and row[0] and crc32(row[0]) == row[1]:
+            progress = json.loads(row[0])
+            self.first, self.last = progress["first"], progress["last"]
+            self.boot, self.marks = progress["boot"], progress["marks"]
+            self.unsent = Ranges(progress["unsent"])
+            self.correctable = Ranges(progress["correctable"])
+            self.memory = progress["memory"]
+            self._saved = self._progress()
+            return
+        query = "SELECT (SELECT min(seq) FROM readings), (SELECT max(seq) FROM readings)"
+        first, last = database.execute(query).fetchone()
+        self.first, self.last, self.is_damaged = first or 1, last or 0, True
+        self.unsent.add(self.first, self.last)
+
+    def _row(self, query: str, *values: int) -> Any:
+        """None also where the file is damaged."""
+        try:
+            return self._database.execute(query, values).fetchone()
+        except sqlite3.Error as error:
+            if not is_damage(error):
+                raise
+            return None
+
+
+def _connect(path: Path | str) -> sqlite3.Connection:
+    return sqlite3.connect(path, timeout=0, check_same_thread=False)
+
+
+def _checksum(seq: int, message: bytes) -> int:
+    """SQLite checks the structure of a file, but not the content of a row."""
+    return crc32(message, seq & 0xFFFFFFFF)

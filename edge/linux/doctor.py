@@ -1,0 +1,162 @@
+"""Check a node from its configuration to its broker, and say how to mend what is wrong."""
+
+import json
+import logging
+import os
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from streetnose.edge.core.station import BaseStation
+from streetnose.edge.linux.channel_checks import check_channels
+from streetnose.edge.linux.clock import SystemClock
+from streetnose.edge.linux.config import NodeConfig, read_config
+from streetnose.edge.linux.connection import ANSWER_SECONDS, Receipt, connect
+from streetnose.edge.linux.delivery.folder import (
+    MIN_FREE_BYTES,
+    InUseError,
+    OutboxFolder,
+    free_bytes,
+)
+from streetnose.edge.linux.delivery.outbox_file import FAULTS, OutboxFile
+from streetnose.edge.linux.findings import FAIL, OK, WARN, Finding
+from streetnose.edge.linux.models import load_predictor
+from streetnose.edge.linux.stations import sniff_station, stream_station
+from streetnose.protocol.errors import StreetnoseError
+from streetnose.protocol.messages import format_time
+
+_BYTES_A_READING = 1024  # one page, which is generous
+
+
+def examine(path: Path) -> Iterator[Finding]:
+    """It publishes no reading, switches no pin, and leaves a running node alone."""
+    logging.disable(logging.WARNING)
+    try:
+        config = read_config(path)
+        sniff = config.hardware.sniff
+        station: BaseStation = sniff_station(config, sniff) if sniff else stream_station(config)
+    except StreetnoseError as error:
+        yield Finding(FAIL, "configuration", str(error))
+        return
+    yield Finding(OK, "configuration", f"{path} describes the node {config.node}")
+    yield from _secrets(config, path)
+    yield from _models(config, station)
+    folder, is_running = OutboxFolder(config.state_folder), False
+    try:
+        yield from _disk(config, folder)
+    except InUseError:
+        is_running = True
+    if is_running:
+        yield Finding(WARN, "bus", "the node is running; stop it to have its channels checked")
+    else:
+        yield from check_channels(config.hardware, [own.model for own in station.predictors])
+    folder.release()
+    yield _clock()
+    yield from _broker(config)
+
+
+def show(findings: Iterable[Finding], as_json: bool) -> bool:
+    """Say whether nothing failed."""
+    seen = []
+    for finding in findings:
+        seen.append(finding)
+        if not as_json:
+            print(f"{finding.verdict:<4}  {finding.subject}: {finding.text}", flush=True)
+    if as_json:
+        print(json.dumps([finding._asdict() for finding in seen], indent=2))
+    return all(finding.verdict != FAIL for finding in seen)
+
+
+def _secrets(config: NodeConfig, path: Path) -> Iterator[Finding]:
+    broker = config.broker
+    for secret in (path if broker.password else None, broker.key_file or broker.cert_file):
+        if secret and secret.exists() and secret.stat().st_mode & 0o004:
+            yield Finding(WARN, "secrets", f"anyone here can read {secret}; run chmod 600 on it")
+    if broker.password and not broker.tls:
+        yield Finding(WARN, "secrets", "the password crosses the network as it is; use mqtts://")
+
+
+def _models(config: NodeConfig, station: BaseStation) -> Iterator[Finding]:
+    if not config.models:
+        yield Finding(OK, "model", "there is none yet, so the node publishes its channels only")
+    for path in config.models:
+        try:
+            predictor = load_predictor(path, config.engine)
+            station.use([*station.predictors, predictor])
+        except StreetnoseError as error:
+            yield Finding(FAIL, "model", str(error))
+            continue
+        model = predictor.model
+        yield Finding(OK, "model", f"{model.id} for {model.slot} reproduces its check vectors")
+
+
+def _disk(config: NodeConfig, folder: OutboxFolder) -> Iterator[Finding]:
+    path = folder.path
+    try:
+        free, needed = free_bytes(path), MIN_FREE_BYTES + config.kept_readings * _BYTES_A_READING
+        nearest = next(own for own in (path, *path.absolute().parents) if own.exists())
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
+            raise OSError(f"cannot write into {nearest}")
+        room = f"{free / 1e6:.0f} MB are free for {path}, which needs up to {needed / 1e6:.0f}"
+        if free < needed:
+            yield Finding(FAIL if free < MIN_FREE_BYTES else WARN, "disk", f"{room}; make room")
+        else:
+            yield Finding(OK, "disk", room)
+        if path.exists():
+            folder.claim()
+            yield from (_outbox(own, outbox_id) for _, outbox_id, own in folder.listing())
+            for own in path.glob("*.corrupt"):
+                yield Finding(WARN, "outbox", f"{own} was set aside; the card may be worn out")
+    except OSError as error:
+        yield Finding(FAIL, "disk", f"{error}; mend that, or set `folder` in [outbox]")
+
+
+def _outbox(path: Path, outbox_id: str) -> Finding:
+    try:
+        file = OutboxFile.open(path, outbox_id)
+        try:
+            whole = sum(bool(file.get(seq)) for seq in range(file.first, file.last + 1))
+        finally:
+            file.close()
+    except (*FAULTS, StreetnoseError) as error:
+        return Finding(WARN, "outbox", f"{path}: {error}; the node will start another")
+    text = f"{outbox_id} holds {whole} readings, and {file.unsent.count()} are unsent"
+    if file.is_damaged:
+        return Finding(WARN, "outbox", f"{text}; it is damaged, so the card may be worn out")
+    return Finding(OK, "outbox", text)
+
+
+def _clock() -> Finding:
+    now = format_time(time.time())
+    if SystemClock(threading.Event()).is_synced():
+        return Finding(OK, "clock", f"it is synchronised, at {now}")
+    cure = "run `sudo timedatectl set-ntp true`, and let UDP port 123 through"
+    return Finding(WARN, "clock", f"it says {now}, but is not synchronised; {cure}")
+
+
+def _broker(config: NodeConfig) -> Iterator[Finding]:
+    broker, probe = config.broker, config.topics.probe
+    try:
+        connection = connect(broker, broker.tls_context(), f"doctor{os.urandom(8).hex()}")
+        try:
+            number, deadline = connection.publish(probe, b""), time.monotonic() + ANSWER_SECONDS
+            receipt = None
+            while not receipt and time.monotonic() < deadline:
+                receipts = (own for own in connection.poll(1.0) if isinstance(own, Receipt))
+                receipt = next((own for own in receipts if own.number == number), None)
+        finally:
+            connection.close()
+    except (ConnectionError, StreetnoseError) as error:
+        yield Finding(FAIL, "broker", f"{broker.address}: {error}")
+        return
+    how = f"MQTT {connection.protocol} {'over verified TLS' if broker.tls else 'without TLS'}"
+    if not receipt or receipt.refusal:
+        refusal = receipt.refusal if receipt else "no answer"
+        cure = f"let the node read and write {probe.removesuffix('doctor')}# in its access list"
+        yield Finding(FAIL, "broker", f"{broker.address} refuses {probe} ({refusal}); {cure}")
+    elif connection.protocol != "5":
+        cure = "it cannot report a refusal, so check with `streetnose watch`"
+        yield Finding(WARN, "broker", f"{broker.address} speaks {how}; {cure}")
+    else:
+        yield Finding(OK, "broker", f"{broker.address} takes the node's messages, by {how}")

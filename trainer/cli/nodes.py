@@ -1,0 +1,83 @@
+"""The commands that deal with nodes and boards."""
+
+import json
+import logging
+import os
+import sys
+from itertools import islice
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from streetnose import trainer
+from streetnose.protocol.errors import StreetnoseError
+
+log = logging.getLogger(__name__)
+
+PASSWORD_VARIABLE = "STREETNOSE_PASSWORD"
+
+BrokerAddress = Annotated[
+    str | None, Option(metavar="URL", help="A host for TLS, or mqtt://HOST:PORT for none.")
+]
+Config = Annotated[
+    Path | None, Option(metavar="FILE", help="Take the broker from this file's [mqtt] table.")
+]
+Username = Annotated[
+    str | None, Option(metavar="NAME", help=f"The password comes from ${PASSWORD_VARIABLE}.")
+]
+CaFile = Annotated[Path | None, Option(metavar="FILE", help="The broker's authority.")]
+Prefix = Annotated[str | None, Option(metavar="TOPIC", help="In place of streetnose.")]
+
+
+def watch(
+    broker: BrokerAddress = None,
+    config: Config = None,
+    username: Username = None,
+    ca_file: CaFile = None,
+    prefix: Prefix = None,
+    node: Annotated[str | None, Option(metavar="NAME", help="This node only.")] = None,
+    backfill: Annotated[
+        bool, Option("--backfill", help="Also fetch all the readings that the nodes still hold.")
+    ] = False,
+    count: Annotated[
+        int | None, Option(metavar="N", min=1, help="Stop after so many readings.")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print each reading as JSON.")] = False,
+    as_csv: Annotated[bool, Option("--csv", help="Print one node's log, for `train`.")] = False,
+) -> None:
+    """Show readings as they arrive, until Ctrl-C."""
+    from streetnose.trainer.report.readings import reading_line, write_log
+
+    if as_csv and (as_json or not node):
+        raise StreetnoseError("--csv writes one node's log; give it --node, and no --json")
+    arriving = trainer.subscribe(
+        broker,
+        node=node,
+        backfill=backfill,
+        config=config,
+        username=username,
+        password=os.environ.get(PASSWORD_VARIABLE) if username else None,
+        ca_file=ca_file,
+        prefix=prefix,
+    )
+    readings = islice(arriving, count)
+    try:
+        if as_csv:
+            write_log(readings, sys.stdout)
+        for reading in () if as_csv else readings:
+            print(json.dumps(reading) if as_json else reading_line(reading), flush=True)
+    except KeyboardInterrupt:
+        pass
+
+
+def bundle(
+    models: Annotated[list[Path], Argument(metavar="MODEL...", help="Weight files (.snm).")],
+    output: Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="Where to write.")],
+) -> None:
+    """Write the portable core and models into a folder for a MicroPython board."""
+    written = trainer.bundle(models, output)
+    size = sum(path.stat().st_size for path in written)
+    log.info(
+        "wrote %d files, %.0f kB; copy what is in %s to the board", len(written), size / 1e3, output
+    )

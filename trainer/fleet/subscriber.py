@@ -1,0 +1,119 @@
+"""Receive nodes' readings, each once, through any outage."""
+
+import json
+import logging
+import os
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from streetnose.edge.linux.connection import Connection, Message, connect
+from streetnose.protocol.backfill import decode_answer, encode_request, is_outbox_id, is_seq
+from streetnose.protocol.errors import StreetnoseError
+from streetnose.protocol.messages import ENVELOPE
+from streetnose.protocol.model_file import MALFORMED
+from streetnose.protocol.topics import Topics
+from streetnose.trainer.fleet.access import Access, access
+from streetnose.trainer.fleet.gaps import Gaps
+
+log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 1.0
+_TICK_SECONDS = 0.5
+
+
+def subscribe(
+    broker: str | None = None,
+    *,
+    node: str | None = None,
+    backfill: bool = False,
+    config: str | Path | None = None,
+    **settings: Any,
+) -> Iterator[dict[str, Any]]:
+    """Yield each reading of one node or of all, in order of arrival, for ever.
+
+    It starts with each node's latest. With `backfill`, it also asks for all that they still hold,
+    and for any that go astray. The settings are the keys of node.toml's [mqtt].
+    """
+    return Subscriber(access(broker, config, **settings), node, backfill).readings()
+
+
+class Subscriber:
+    def __init__(self, site: Access, node: str | None, backfill: bool) -> None:
+        self._site, self._backfill = site, backfill
+        root = f"{site.prefix}/{Topics(node).node if node else '+'}/"
+        leaves = ("readings", "state", *(("health", "backfill") if backfill else ()))
+        self._topics = [root + leaf for leaf in leaves]
+        self._gaps: defaultdict[tuple[str, str], Gaps] = defaultdict(Gaps)
+
+    def readings(self) -> Iterator[dict[str, Any]]:
+        """Only a first connection that fails is an error."""
+        broker = self._site.broker
+        tls, client_id = broker.tls_context(), f"watch{os.urandom(8).hex()}"
+        try:
+            connection = connect(broker, tls, client_id)
+        except ConnectionError as error:
+            raise StreetnoseError(f"cannot use the broker {broker.address}: {error}") from None
+        while True:
+            try:
+                yield from self._follow(connection)
+            except ConnectionError as error:
+                log.warning("%s: %s; trying again", broker.address, error)
+            finally:
+                connection.close()
+            while True:
+                time.sleep(_RETRY_SECONDS)
+                with suppress(ConnectionError):
+                    connection = connect(broker, tls, client_id)
+                    break
+
+    def _follow(self, connection: Connection) -> Iterator[dict[str, Any]]:
+        subscription, tick = connection.subscribe(self._topics), 0.0
+        while True:
+            for event in connection.poll(_TICK_SECONDS):
+                if isinstance(event, Message):
+                    if reading := self._take(event):
+                        yield reading
+                elif event.refusal:
+                    log.warning("the broker refuses a request or a subscription: %s", event.refusal)
+                elif event.number == subscription:
+                    log.info("listening to %s", self._topics[0])
+                    subscription = 0
+            if self._backfill and (now := time.monotonic()) >= tick:
+                tick = now + _TICK_SECONDS
+                for (node, outbox), gaps in self._gaps.items():
+                    if missing := gaps.to_ask(now):
+                        topic = Topics(node, self._site.prefix).backfill
+                        connection.publish(topic, encode_request(outbox, missing))
+
+    def _take(self, message: Message) -> dict[str, Any] | None:
+        if not message.payload:  # someone has cleared a retained message
+            return None
+        try:
+            *_, node, leaf = message.topic.split("/")
+            fields: dict[str, Any] = json.loads(message.payload)
+            if fields["node"] != node:
+                raise ValueError("it names another node")
+            if leaf == "backfill":
+                outbox, gone = decode_answer(message.payload)
+                self._gaps_of(node, outbox, 1).give_up(gone)
+            elif leaf == "health":
+                for held in fields.get("outboxes", ()):
+                    self._gaps_of(node, held["id"], held["last"]).reaches(held["last"])
+            elif not fields.keys() >= {*ENVELOPE}:
+                raise ValueError("it is no reading")
+            elif self._gaps_of(node, fields["outbox"], fields["seq"]).is_new(fields["seq"]):
+                return fields
+        except MALFORMED as error:
+            log.warning("skipped a message on %r: %.100r", message.topic, error)
+        return None
+
+    def _gaps_of(self, node: str, outbox: Any, seq: Any) -> Gaps:
+        if (node, outbox) not in self._gaps and not (Topics(node) and is_outbox_id(outbox)):
+            raise ValueError("its outbox is no id")
+        if not is_seq(seq):
+            raise ValueError("its number is out of range")
+        return self._gaps[node, outbox]
