@@ -34,6 +34,7 @@ bench: install
 	$(BIN)/python -m compileall -q build
 	$(BIN)/python benchmarks/accuracy.py
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/node.py
 	$(BIN)/python benchmarks/transfer_logs.py
 	$(BIN)/python benchmarks/transfer_sniffs.py
 	$(BIN)/python benchmarks/transfer_speed.py

@@ -7,9 +7,11 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from streetnose.edge.linux.config import Parsed, read_config, read_hardware, read_pins
+from streetnose.edge.linux.lean import defer_unused
 from streetnose.edge.linux.watchdog import WatchedStop
 from streetnose.protocol.errors import StreetnoseError
 
@@ -36,6 +38,7 @@ def main() -> None:
 
 def _run(arguments: argparse.Namespace, stop: threading.Event) -> None:
     config = _read_or_make_safe(read_config, arguments.config)
+    defer_unused()
     from streetnose.edge.linux.node import run_node
 
     made = run_node(config, stop, arguments.readings, arguments.unattended)
@@ -90,10 +93,11 @@ def _make_safe(path: str) -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="streetnose-node", description="A streetnose street node."
-    )
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    # Given no width, argparse imports shutil and its archivers to find one.
+    layout = partial(argparse.HelpFormatter, width=79)
+    new_parser = partial(argparse.ArgumentParser, formatter_class=layout)
+    parser = new_parser(prog="streetnose-node", description="A streetnose street node.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND", parser_class=new_parser)  # type: ignore[call-overload]
     run = commands.add_parser("run", help="read the sensors and publish predictions over MQTT")
     run.add_argument("--readings", type=_count, metavar="N", help="stop after this many readings")
     run.add_argument(

@@ -21,6 +21,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from streetnose.edge.linux.broker_config import Broker
 
 ANSWER_SECONDS = 10.0
+_FIRST_CHOICE_SECONDS = 4.0  # some older brokers fall silent at MQTT 5
 MAX_INCOMING_BYTES = 128 * 1024
 
 _VERSIONS = {"5": MQTTProtocolVersion.MQTTv5, "3.1.1": MQTTProtocolVersion.MQTTv311}
@@ -148,7 +149,8 @@ class Connection:
                 link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         except OSError as error:
             raise ConnectionError(f"{error}; {_cure(error, broker)}") from None
-        deadline = time.monotonic() + ANSWER_SECONDS
+        is_last_choice = self.protocol == broker.protocols[-1]
+        deadline = time.monotonic() + (ANSWER_SECONDS if is_last_choice else _FIRST_CHOICE_SECONDS)
         with suppress(ConnectionError):
             while not self._answers and time.monotonic() < deadline:
                 self._events = self.poll(deadline - time.monotonic())

@@ -22,8 +22,7 @@ from streetnose.protocol.model import Model
 
 log = logging.getLogger(__name__)
 
-# How long a run that has ended by itself waits while no reading is taken.
-_PATIENCE_SECONDS, _PATIENCE_FOR_A_RETURN_SECONDS = 5.0, 120.0
+_FIRST_CONNECTION_SECONDS = 10.0
 
 
 class Session:
@@ -62,7 +61,9 @@ class Session:
         courier.start()
         # Real air does not wait for a broker. A replay keeps in step with one that is there.
         if replaying:
-            self._wait(lambda: courier.is_online or bool(courier.trouble), _PATIENCE_SECONDS)
+            self._wait(
+                lambda: courier.is_online or bool(courier.trouble), _FIRST_CONNECTION_SECONDS
+            )
         for reading, memory in readings:
             courier.offer(self.outbox.add(reading, memory, courier.is_online))
             made += 1
@@ -80,8 +81,7 @@ class Session:
         receipts, idle = courier.receipts, 0.0
         while idle < 1 and outbox.backlog() and not self._stop.wait(0):
             self._wait(lambda: not outbox.backlog(), 0.2)
-            is_away = courier.connections and not courier.is_online
-            idle += 0.2 / (_PATIENCE_FOR_A_RETURN_SECONDS if is_away else _PATIENCE_SECONDS)
+            idle += 0.2 / self._patience()
             if courier.receipts != receipts:
                 receipts, idle = courier.receipts, 0.0
         if self._stop.is_set():
@@ -96,6 +96,12 @@ class Session:
         if not (self._stop.is_set() and outbox.is_stored()):
             raise StreetnoseError(news)
         log.info("%s", news)
+
+    def _patience(self) -> float:
+        """Seconds to wait while no reading is taken. A broker that was there may well return."""
+        if not self.courier.trouble:
+            return 10.0
+        return 120.0 if self.courier.connections else 1.0
 
     def _wait(self, condition: Callable[[], bool], seconds: float) -> None:
         with self.courier.changed:

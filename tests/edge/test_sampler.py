@@ -1,6 +1,6 @@
 import math
 import threading
-from itertools import islice
+from itertools import islice, pairwise
 
 import pytest
 
@@ -96,3 +96,19 @@ def test_a_recordings_period_may_change(tmp_path):
 def test_a_bad_line_of_a_recording_is_named(tmp_path, row):
     with pytest.raises(StreetnoseError, match="line 4"):
         recording(tmp_path, "00:00,1", "00:01,2", row)
+
+
+@pytest.mark.parametrize("step", [-86400 * 400 - 17, -0.7, 0.7, 29, 3 * 3600 + 45])
+def test_periods_return_to_round_times_after_the_clock_is_set(step):
+    bench = Bench(lambda _: 0)
+    bench.utc = lambda moment: moment + 200 + (step if bench.seconds > 1090 else 0)
+    starts = [period.start for period in periods(bench, 5)]
+    assert [round(bench.utc(start), 3) % 60 for start in starts[2:]] == [0, 0, 0]
+    assert all(30 <= later - start <= 90 for start, later in pairwise(starts))
+    assert bench.moments == sorted(bench.moments)
+
+
+def test_a_clock_of_whole_seconds_meets_no_float():
+    bench = Bench(lambda _: 0, start=2**40)
+    starts = [period.start for period in periods(bench, 2)]
+    assert {type(moment) for moment in starts + bench.moments} == {int}

@@ -6,7 +6,7 @@ import pytest
 
 from streetnose.edge.linux.config import read_config
 
-from support import BIN, blocks, micropython, program, run
+from support import BIN, SCHEMAS, blocks, checked, micropython, run
 
 
 @pytest.fixture(scope="module")
@@ -22,10 +22,9 @@ def test_the_readmes_node(demo, broker, tmp_path):
     folder = shutil.copytree(demo, tmp_path / "demo")
     config = folder / "node.toml"
     config.write_text(config.read_text().replace("1883", str(broker.port)))
-    subscriber = f"{program('mosquitto_sub')} -h 127.0.0.1 -p {broker.port} -W 60"
-    script = blocks("README.md", "sh")[2].replace("mosquitto_sub", subscriber)
+    script = blocks("README.md", "sh")[2]
     shown = run("/bin/bash", "-ec", script + "wait", cwd=folder, env={"PATH": str(BIN)}).stdout
-    assert shown.count('"no2_ppb"') == 5
+    assert shown.count("demo  no2_ppb") == 5
 
 
 def test_the_python_sniff_and_transfer_pages(demo):
@@ -51,7 +50,8 @@ def test_the_odour_examples(demo, tmp_path):
 
 
 def test_the_onnx_and_micropython_examples_agree(demo):
-    with_onnx, portable = blocks("docs/model-files.md", "python")
+    (with_onnx,) = blocks("docs/model-files.md", "python")
+    portable = blocks("docs/micropython.md", "python")[1]
     expected = run(BIN / "python", "-c", with_onnx + "print(prediction[0])", cwd=demo).stdout
     found = micropython("-c", portable.replace("no2.snm", str(demo / "no2.snm"))).split()[0]
     assert float(found) == pytest.approx(float(expected))
@@ -60,3 +60,14 @@ def test_the_onnx_and_micropython_examples_agree(demo):
 def test_the_configuration_example(tmp_path):
     (tmp_path / "node.toml").write_text(blocks("docs/node.md", "toml")[0])
     assert len(read_config(tmp_path / "node.toml").hardware.channels) == 4
+
+
+def test_the_boards_example(demo, tmp_path):
+    run(
+        BIN / "streetnose", *blocks("docs/micropython.md", "sh")[0].split()[1:4], tmp_path, cwd=demo
+    )
+    stand_in = "class ADC:\n  def __init__(s, pin): pass\n  def read_u16(s): return 5700\n"
+    script = blocks("docs/micropython.md", "python")[0].replace("from machine import ADC", stand_in)
+    script = script.replace("BoardClock())", "BoardClock(), 1)") + "    break"
+    printed = micropython("-c", script.replace("no2.snm", f"{tmp_path}/no2.snm"), path=tmp_path)
+    assert checked(SCHEMAS["readings"], printed)["no2_we_mv"] == pytest.approx(287, abs=0.1)

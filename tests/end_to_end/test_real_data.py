@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from streetnose.trainer import evaluate, train
+from streetnose.trainer import evaluate, predict, train
 
 from support import BIN, ROOT, run
 
@@ -71,3 +71,13 @@ def test_from_a_real_log_to_readings_on_mqtt(real_data, broker, tmp_path):
     errors = (published - actual).dropna().resample("h").mean()
     assert len(errors) == 8
     assert np.sqrt(np.mean(errors**2)) < 2
+
+
+def test_a_stuck_board_is_flagged_and_its_healthy_days_are_not(real_data):
+    path = real_data / "metasense/shafter_15.csv"
+    model = train(path, "no2", until="2017-09-23").model
+    predictions = predict(model, path)
+    is_ok, at_512 = predictions["quality"] == "ok", pd.read_csv(path)["no2-W"].round() == 512
+    assert at_512.sum() > 5000
+    assert is_ok[at_512.to_numpy()].mean() < 0.01
+    assert is_ok[predictions.index < "2017-09-23"].mean() > 0.95

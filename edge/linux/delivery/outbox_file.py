@@ -14,7 +14,8 @@ from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.ranges import Ranges
 
 FORMAT_VERSION = 1
-FAULTS = (sqlite3.Error, OSError)
+# SQLite quotes a damaged schema in its error, which Python then fails to decode.
+FAULTS = (sqlite3.Error, OSError, UnicodeDecodeError)
 
 # A commit writes whole pages, so small ones spare the card.
 _SCHEMA = f"""
@@ -39,7 +40,8 @@ _BATCH = 500
 
 def is_damage(error: Exception) -> bool:
     """Whether the content is at fault, so that trying again later cannot help."""
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return code in _DAMAGE or isinstance(error, UnicodeDecodeError)
 
 
 class OutboxFile:
@@ -108,6 +110,8 @@ class OutboxFile:
             self.correctable.add(seq, seq)
         try:
             self._write([(seq, encode(self.id, seq), moment)])
+            if not self.get(seq):
+                raise sqlite3.DatabaseError("a reading cannot be read back")
         except FAULTS:
             self.drop(seq, seq)
             self.last -= 1
@@ -177,7 +181,7 @@ class OutboxFile:
         database = self._database
         try:
             database.executescript(_SETTINGS)
-        except sqlite3.Error as error:
+        except FAULTS as error:
             if not is_damage(error):
                 raise
             # With this, SQLite also opens a file that has lost its end.
@@ -186,6 +190,8 @@ class OutboxFile:
         (version,) = database.execute("PRAGMA user_version").fetchone()
         if version > FORMAT_VERSION:
             raise StreetnoseError(f"its format version {version} is newer than this release's")
+        # A reading that is added to a broken tree can vanish in it without any error.
+        self.is_damaged |= self._row("PRAGMA quick_check(1)") != ("ok",)
         row = self._row("SELECT CAST(content AS BLOB), crc FROM progress")
         if row and row[0] and crc32(row[0]) == row[1]:
             progress = json.loads(row[0])
@@ -205,7 +211,7 @@ class OutboxFile:
         """None also where the file is damaged."""
         try:
             return self._database.execute(query, values).fetchone()
-        except sqlite3.Error as error:
+        except FAULTS as error:
             if not is_damage(error):
                 raise
             return None

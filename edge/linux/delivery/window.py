@@ -55,6 +55,7 @@ class Window:
         size, now, suspect = len(payload), time.monotonic(), self._suspects.get(topic)
         if not connection.fits(topic, payload):
             cause = f"it takes packets of {connection.max_packet_bytes} bytes only"
+            self._suspects[topic] = _Suspect(size, 0, now)
         elif (
             suspect
             and suspect.strikes >= _STRIKES
