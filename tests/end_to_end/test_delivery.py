@@ -1,6 +1,7 @@
 """A real node against each trap in MQTT."""
 
 import json
+import re
 import shutil
 import signal
 import socket
@@ -24,7 +25,9 @@ def seqs(readings):
 
 
 def health_with(take, words):
-    return until(lambda: (own := take(1)[0]) and words in " ".join(own["problems"]) and own)
+    while not re.search(words, " ".join((health := take(1)[0])["problems"])):
+        pass
+    return health
 
 
 def test_a_backlog_outlasts_a_restart_and_never_shows_as_state(
@@ -160,8 +163,7 @@ def test_a_packet_over_the_brokers_limit_blocks_nothing_behind_it(files, tmp_pat
 
         take, health = broker.subscribe("readings"), broker.subscribe("health")
         with running(node_toml(*sources, mqtt=f'protocol = "{protocol}"', emulate="speed = 100")):
-            health_with(health, "refuses homeassistant/device/streetnose_kerb/config")
-            health_with(health, "refuses streetnose/kerb/readings")
+            health_with(health, "refuses homeassistant/device/.*refuses streetnose/kerb/readings")
             seen = set()
             until(lambda: seen.update(seqs(take(1))) or seen >= set(range(3, 9)))
         assert not {1, 2} & seen

@@ -49,7 +49,7 @@ def test_pi_runs_an_emulated_node_and_names_what_it_lacks(source, files, broker,
 @pytest.mark.parametrize("extras", [[], ["--extra", "pi"], ["--extra", "onnx"]])
 def test_a_nodes_install_resolves_to_wheels_for_aarch64(extras):
     target = ["--python-platform", "aarch64-manylinux_2_36", "--python-version", "3.11"]
-    words = ["pip", "compile", "--native-tls", "--no-cache", "--only-binary", ":all:", *target]
+    words = ["pip", "compile", "--system-certs", "--no-cache", "--only-binary", ":all:", *target]
     resolved = run(BIN / "uv", *words, *extras, ROOT / "pyproject.toml").stdout
     assert "paho-mqtt==" in resolved
     assert ("gpiod==2" in resolved) == ("pi" in extras)
