@@ -15,18 +15,18 @@ class Period:
     def __init__(self, start: float) -> None:
         self.start = start
         self.saturated: set[str] = set()
-        self._totals: dict[str, tuple[float, int]] = {}
+        self._means: dict[str, tuple[float, int]] = {}
 
     def add(self, channel: str, value: float, saturated: bool) -> None:
-        total, count = self._totals.get(channel, (0.0, 0))
-        self._totals[channel] = (total + value, count + 1)
+        # Unlike a sum, this gives a stuck channel the very same mean however many samples it has.
+        mean, count = self._means.get(channel, (value, 0))
+        self._means[channel] = (mean + (value - mean) / (count + 1), count + 1)
         if saturated:
             self.saturated.add(channel)
 
     def means(self, channels: list[str]) -> list[float]:
         """NaN for a channel that never answered."""
-        totals = [self._totals.get(channel, (NAN, 1)) for channel in channels]
-        return [total / count for total, count in totals]
+        return [self._means.get(channel, (NAN, 0))[0] for channel in channels]
 
 
 class SensorReader:
@@ -61,8 +61,9 @@ class Sampler(SensorReader):
         step = length // samples if length % samples == 0 else length / samples
         origin = clock.now()
         origin -= clock.utc(origin) % length
-        slot = int((clock.now() - origin) // step)
+        slot = 0
         while True:
+            slot = max(slot, int((clock.now() - origin) // step))
             start = origin + slot // samples * length
             late = (clock.utc(start) + length // 2) % length - length // 2
             if 0.5 <= abs(late) <= length - 0.5:  # the clock was set
@@ -73,7 +74,8 @@ class Sampler(SensorReader):
             while slot // samples == number:
                 if not clock.sleep_until(origin + slot * step):
                     return
-                self._sample(period)
+                if clock.now() < period.start + length:
+                    self._sample(period)
                 # Moments that passed meanwhile are skipped, not made up for in a burst.
                 slot = max(slot + 1, int((clock.now() - origin) // step))
             yield period

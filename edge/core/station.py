@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     Memory = dict[str, list[float]]
 
 # With no training to say how still a channel can be.
-_RAW_STUCK_SECONDS = 6 * 3600
+_RAW_STUCK_SECONDS = 3 * 3600
 
 
 class BaseStation:

@@ -20,6 +20,7 @@ from streetnose.protocol.model import Model
 
 _SAMPLES = 5
 _CELL_MV_A_PPB = 0.25  # an Alphasense B4 on its board
+_UNPOWERED_MV = 5
 _COARSE_PPB = 2.0
 _COARSE_SHARE = 0.01  # of a resistance
 
@@ -54,12 +55,16 @@ def _check(sensor: Sensor, named: dict[str, Channel], models: list[Model]) -> It
             continue
         using = [model for model in models if name in model.channels]
         odd = next(filter(None, (_outside(model, name, value) for model in using)), "")
+        if channel.is_electrode and abs(value) < _UNPOWERED_MV:
+            odd = ", where a cell's board gives hundreds of mV; check its wires and supply"
         yield Finding(WARN if odd else OK, subject, f"it reads {value:.6g}{odd}")
         if channel.is_gas:
             yield _resolution(channel, value, using)
 
 
 def _saturation_cure(channel: Channel) -> str:
+    if not channel.is_gas:
+        return "which no air can be; replace the chip"
     if channel.divider:
         return "at the end of its range; check the divider's wires, `supply` and `load`"
     if channel.chip == "mcp3008":

@@ -31,6 +31,7 @@ _KIND_KEYS = {
     "resistance": ("input", "load", "supply", "sensor_to", "scale", "offset"),
     "cell": ("working", "auxiliary"),
 }
+_COLDEST, _HOTTEST = -40, 85  # °C, within the rating of both weather chips
 _ELECTRODES = {"working": "_we_mv", "auxiliary": "_aux_mv"}
 
 
@@ -87,6 +88,8 @@ class Channel:
             # At either rail the resistance is zero or infinite: a short or a broken wire.
             inside = min(max(measured, self.step_volts), self.divider.supply - self.step_volts)
             measured, saturated = self.divider.ohms(inside), saturated or inside != measured
+        elif self.input == "temperature":
+            saturated = not _COLDEST < measured < _HOTTEST
         return measured * self.scale + self.offset, saturated
 
     def to_measured(self, value: float) -> float:
@@ -142,7 +145,13 @@ def _entry(name: str, values: Any) -> list[Channel]:
 
     kind = table.choice("kind", quoted(_KIND_KEYS), "volts")
     own_keys = ("address", "gain") if CHIPS[chip].addresses else ("select", "reference")
-    table.allow_only(("chip", "kind", *own_keys, *_KIND_KEYS[kind]))
+    allowed = ("chip", "kind", *own_keys, *_KIND_KEYS[kind])
+    for key in (key for key in table.values if key not in allowed):
+        if kinds := [f'kind = "{own}"' for own, keys in _KIND_KEYS.items() if key in keys]:
+            raise table.error(key, f"goes with {' or '.join(kinds)} only")
+        if key in ("address", "gain", "select", "reference"):
+            raise table.error(key, f"is no setting of an {chip}, which has {', '.join(own_keys)}")
+    table.allow_only(allowed)
     wiring = _wiring(table, name, chip)
     if kind == "cell":
         electrode = replace(wiring, scale=1000, is_electrode=True)

@@ -34,6 +34,9 @@ def main() -> None:
         arguments.command(arguments, stop)
     except StreetnoseError as error:
         sys.exit(f"error: {error}")
+    except BrokenPipeError:
+        sys.stdout = None  # or Python would try to flush it again
+        sys.exit(1)
 
 
 def _run(arguments: argparse.Namespace, stop: threading.Event) -> None:
@@ -48,6 +51,7 @@ def _run(arguments: argparse.Namespace, stop: threading.Event) -> None:
 def _doctor(arguments: argparse.Namespace, _: threading.Event) -> None:
     from streetnose.edge.linux.doctor import examine, show
 
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # it holds no pin
     if not show(examine(Path(arguments.config)), arguments.json):
         sys.exit(1)
 

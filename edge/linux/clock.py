@@ -3,9 +3,14 @@
 import ctypes
 import threading
 import time
+from pathlib import Path
 
 _TIME_ERROR = 5  # what adjtimex(2) returns while the clock is not synchronised
 _TIMEX_BYTES = 512  # more than struct timex takes anywhere; all zeros asks and changes nothing
+
+
+def boot_id() -> str:
+    return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
 
 
 class SystemClock:

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from streetnose.edge.core.station import BaseStation
 from streetnose.edge.linux.channel_checks import check_channels
-from streetnose.edge.linux.clock import SystemClock
+from streetnose.edge.linux.clock import SystemClock, boot_id
 from streetnose.edge.linux.config import NodeConfig, read_config
-from streetnose.edge.linux.connection import ANSWER_SECONDS, Receipt, connect
+from streetnose.edge.linux.connection import ANSWER_SECONDS, Connection, Message, connect
 from streetnose.edge.linux.delivery.folder import (
     MIN_FREE_BYTES,
     InUseError,
@@ -21,11 +21,14 @@ from streetnose.edge.linux.delivery.folder import (
 )
 from streetnose.edge.linux.delivery.outbox_file import FAULTS, OutboxFile
 from streetnose.edge.linux.findings import FAIL, OK, WARN, Finding
+from streetnose.edge.linux.home_assistant import discovery_topic
 from streetnose.edge.linux.models import load_predictor
 from streetnose.edge.linux.stations import sniff_station, stream_station
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.messages import format_time
 
+_WORN = "If this happens again, replace the card"
+_ECHO_SECONDS = 2.0
 _BYTES_A_READING = 1024  # one page, which is generous
 
 
@@ -107,23 +110,25 @@ def _disk(config: NodeConfig, folder: OutboxFolder) -> Iterator[Finding]:
             folder.claim()
             yield from (_outbox(own, outbox_id) for _, outbox_id, own in folder.listing())
             for own in path.glob("*.corrupt"):
-                yield Finding(WARN, "outbox", f"{own} was set aside; the card may be worn out")
+                yield Finding(WARN, "outbox", f"{own} was set aside; delete it. {_WORN}")
     except OSError as error:
         yield Finding(FAIL, "disk", f"{error}; mend that, or set `folder` in [outbox]")
 
 
 def _outbox(path: Path, outbox_id: str) -> Finding:
     try:
-        file = OutboxFile.open(path, outbox_id)
+        file = OutboxFile.open(path, outbox_id, boot_id())
         try:
             whole = sum(bool(file.get(seq)) for seq in range(file.first, file.last + 1))
         finally:
             file.close()
     except (*FAULTS, StreetnoseError) as error:
         return Finding(WARN, "outbox", f"{path}: {error}; the node will start another")
-    text = f"{outbox_id} holds {whole} readings, and {file.unsent.count()} are unsent"
+    held = file.last - file.first + 1
+    text = f"{outbox_id} holds {held} readings, and {file.unsent.count()} are unsent"
     if file.is_damaged:
-        return Finding(WARN, "outbox", f"{text}; it is damaged, so the card may be worn out")
+        fate = "The node sends the rest, and removes the file when they expire"
+        return Finding(WARN, "outbox", f"{text}; {held - whole} are damaged. {fate}. {_WORN}")
     return Finding(OK, "outbox", text)
 
 
@@ -136,27 +141,39 @@ def _clock() -> Finding:
 
 
 def _broker(config: NodeConfig) -> Iterator[Finding]:
-    broker, probe = config.broker, config.topics.probe
+    broker, topics = config.broker, config.topics
     try:
         connection = connect(broker, broker.tls_context(), f"doctor{os.urandom(8).hex()}")
         try:
-            number, deadline = connection.publish(probe, b""), time.monotonic() + ANSWER_SECONDS
-            receipt = None
-            while not receipt and time.monotonic() < deadline:
-                receipts = (own for own in connection.poll(1.0) if isinstance(own, Receipt))
-                receipt = next((own for own in receipts if own.number == number), None)
+            refusal = _round_trip(connection, topics.probe)
         finally:
             connection.close()
     except (ConnectionError, StreetnoseError) as error:
         yield Finding(FAIL, "broker", f"{broker.address}: {error}")
         return
-    how = f"MQTT {connection.protocol} {'over verified TLS' if broker.tls else 'without TLS'}"
-    if not receipt or receipt.refusal:
-        refusal = receipt.refusal if receipt else "no answer"
-        cure = f"let the node read and write {probe.removesuffix('doctor')}# in its access list"
-        yield Finding(FAIL, "broker", f"{broker.address} refuses {probe} ({refusal}); {cure}")
-    elif connection.protocol != "5":
-        cure = "it cannot report a refusal, so check with `streetnose watch`"
-        yield Finding(WARN, "broker", f"{broker.address} speaks {how}; {cure}")
+    needs = f"read and write {topics.prefix}/{topics.node}/#"
+    if config.home_assistant:
+        needs += f", and write {discovery_topic(config.home_assistant, topics)}"
+    if refusal:
+        cure = f"its access list must let the node {needs}"
+        yield Finding(FAIL, "broker", f"{broker.address}, {topics.probe}: {refusal}; {cure}")
     else:
-        yield Finding(OK, "broker", f"{broker.address} takes the node's messages, by {how}")
+        how = f"MQTT {connection.protocol} {'over verified TLS' if broker.tls else 'without TLS'}"
+        text = f"{broker.address} takes and returns {topics.probe} by {how}. The node will {needs}"
+        yield Finding(OK, "broker", text)
+
+
+def _round_trip(connection: Connection, topic: str) -> str | None:
+    """A broker grants a subscription that it forbids, so only an echo shows the right to read."""
+    connection.subscribe([topic])
+    number, deadline = connection.publish(topic, b""), time.monotonic() + ANSWER_SECONDS
+    while time.monotonic() < deadline:
+        for event in connection.poll(0.2):
+            if isinstance(event, Message):
+                if event.topic == topic:
+                    return None
+            elif event.refusal:
+                return event.refusal
+            elif event.number == number:
+                deadline = min(deadline, time.monotonic() + _ECHO_SECONDS)
+    return "a message does not come back"

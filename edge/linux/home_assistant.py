@@ -71,6 +71,8 @@ def _channel(channel: Channel) -> dict[str, Any]:
     if channel.input in _WEATHER_UNITS and (channel.scale, channel.offset) == (1, 0):
         unit = _WEATHER_UNITS[channel.input]
         return entity | {"device_class": channel.input, "unit_of_measurement": unit}
+    if channel.is_electrode or (channel.divider and (channel.scale, channel.offset) == (1, 0)):
+        entity["unit_of_measurement"] = "mV" if channel.is_electrode else "Ω"
     return entity | {"entity_category": "diagnostic"}
 
 

@@ -36,7 +36,7 @@ def run_node(
     with open_sensors(rig.open_bus, channels, step, clock.now, problems, unattended) as sensors:
         sampler = Sampler(sensors, clock, config.period, step)
         with Session(config, rig, station, sampler, problems, stop) as session:
-            resuming = ResumingStation(station, clock, rig.boot, session.outbox.memory)
+            resuming = ResumingStation(station, clock, rig.timeline, session.outbox.memory)
             made = session.publish_all(map(resuming.reading, sampler.periods()), readings)
             session.finish()
     return made

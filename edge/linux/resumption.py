@@ -14,8 +14,8 @@ MAX_WAITING_PERIODS = 240
 class ResumingStation:
     """Its readings are those of a station that had only missed the time in between."""
 
-    def __init__(self, station: Station, clock: Clock, boot: str, saved: Any) -> None:
-        self._station, self._clock, self._boot = station, clock, boot
+    def __init__(self, station: Station, clock: Clock, timeline: str, saved: Any) -> None:
+        self._station, self._clock, self._timeline = station, clock, timeline
         self._saved = saved
         self._waiting: list[Period] = []
 
@@ -25,13 +25,13 @@ class ResumingStation:
             self._resume(period)
         reading = self._station.reading(period, self._clock)
         utc = self._clock.utc(period.start) if reading.fields["clock_synced"] else None
-        place = {"boot": self._boot, "moment": period.start, "utc": utc}
+        place = {"timeline": self._timeline, "moment": period.start, "utc": utc}
         return reading, place | {"station": self._station.memory()}
 
     def _resume(self, period: Period) -> None:
         saved, clock = self._saved, self._clock
         first = (self._waiting or [period])[0]
-        if saved["boot"] == self._boot:
+        if saved["timeline"] == self._timeline:
             last_start = saved["moment"]
         elif saved["utc"] is None or len(self._waiting) >= MAX_WAITING_PERIODS:
             last_start = None

@@ -1,6 +1,7 @@
 """A systemd unit that keeps the node running."""
 
 import grp
+import logging
 import os
 import pwd
 import re
@@ -10,6 +11,8 @@ from pathlib import Path
 from streetnose.edge.linux.config import read_config
 from streetnose.edge.linux.durable import write_whole
 from streetnose.protocol.errors import StreetnoseError
+
+log = logging.getLogger(__name__)
 
 _OWN_ACCOUNT = "streetnose"
 _BUS_GROUPS = ("i2c", "spi", "gpio")
@@ -22,6 +25,7 @@ StartLimitIntervalSec=0
 
 [Service]
 Type=notify
+ExecStartPre=-+/usr/bin/install -d -o {user} {state}
 ExecStart={program} run --unattended --config {config}
 {after_stop}Restart=always
 RestartSec=5
@@ -49,7 +53,7 @@ WantedBy=multi-user.target
 
 
 def install_service(config_path: Path, program: Path, user: str | None, output: Path) -> str:
-    """Write the unit and make the outbox's folder. Return the steps that are left."""
+    """Write the unit, and return the steps that are left."""
     config_path = config_path.resolve()
     config = read_config(config_path)
     state, account = config.state_folder.resolve(), _account(user)
@@ -65,6 +69,7 @@ def install_service(config_path: Path, program: Path, user: str | None, output: 
         config=_word(config_path, "$$"),
         after_stop=safe if config.hardware.sniff and config.hardware.sniff.pins else "",
         user=account,
+        state=_word(state, "$$"),
         groups=" ".join(own.gr_name for own in grp.getgrall() if own.gr_name in _BUS_GROUPS),
         working=str(state).replace("%", "%%"),  # Blinka's GPIO library writes there
         writable=_word(state).replace(
@@ -74,18 +79,15 @@ def install_service(config_path: Path, program: Path, user: str | None, output: 
     try:
         write_whole(output, unit.encode())
         output.chmod(0o644)
-        if not state.exists():
-            state.mkdir(parents=True)
-            if known and os.geteuid() == 0:
-                os.chown(state, known.pw_uid, known.pw_gid)
     except OSError as error:
-        raise StreetnoseError(
-            f"cannot write {error.filename}: {error.strerror}; use sudo"
-        ) from None
+        cure = "; use sudo" if isinstance(error, PermissionError) else ""
+        raise StreetnoseError(f"cannot write {output}: {error.strerror}{cure}") from None
 
+    if config.hardware.emulation:
+        log.warning("with [emulate], the service will publish its replay over and over")
     steps = [] if known else [f"useradd --system {account}"]
     for own in (state, config_path):
-        if not known or own.stat().st_uid != known.pw_uid:
+        if own.exists() and not (known and own.stat().st_uid == known.pw_uid):
             steps.append(f"chown -R {account} {shlex.quote(str(own))}")
     steps += [
         "systemctl daemon-reload",

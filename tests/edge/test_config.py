@@ -57,7 +57,8 @@ def test_a_file_saved_on_windows(tmp_path):
         ("input = 2", 'input = 2\nkind = "resistance"\nload = 1e4', "`supply` .* is missing"),
         ("input = 2", 'kind = "cell"\nworking = 1\nauxiliary = 1', "same input"),
         ("input = 2", 'input = 2\n[channels.b]\nchip = "ads1015"\ninput = 1', "same `chip`"),
-        ('"ads1115"', '"mcp3008"\ngain = 2', "unknown key `gain`"),
+        ('"ads1115"', '"mcp3008"\ngain = 2', "no setting of an mcp3008"),
+        ("input = 2", "input = 2\nload = 1e4", 'goes with kind = "resistance"'),
         ('"ads1115"', '"mcp3008"\nselect = "D8"', "a free pin"),
         (
             '"ads1115"\ninput = 2',

@@ -3,6 +3,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 
+import psutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -104,6 +105,84 @@ def test_a_folder_that_is_deleted_under_a_running_node_is_written_again(node):
     assert node.values() == [1, 2, 3, 4, 5]
 
 
+def crash(node, tmp_path):
+    """Leave the files as a killed process does."""
+    shutil.copytree(node.folder, tmp_path / "crashed")
+    node.outbox.close()
+    shutil.rmtree(node.folder)
+    (tmp_path / "crashed").rename(node.folder)
+
+
+def test_a_kill_keeps_the_id_and_a_power_cut_does_not_trust_it(node, tmp_path):
+    places = node.make(50)
+    crash(node, tmp_path)
+    node.start()
+    client = node.outbox.client
+    places += node.make(50)
+    assert places[-1] == (places[0].outbox, 100)
+
+    crash(node, tmp_path)
+    (log,) = node.folder.glob("*-wal")
+    log.write_bytes(log.read_bytes()[:20_000])
+    node.boot = "second"
+    node.start()
+    assert (node.outbox.client, node.outbox.memory is None) == (client, False)
+    places += node.make(5)
+    node.outbox.close()
+    node.file.write_bytes(b"its successor is lost as well")
+    node.start()
+    assert len({*places, *node.make(5)}) == 110
+
+
+def test_many_power_cuts_leave_few_files_open_and_all_expire(tmp_path):
+    node = Node(tmp_path / "state", keep=90)
+    descriptors = psutil.Process().num_fds()
+    for boot in range(70):
+        node.make(2)
+        node.deliver()
+        node.make(1)
+        assert psutil.Process().num_fds() <= descriptors + 2
+        crash(node, tmp_path)
+        node.boot = str(boot)
+        node.start()
+    assert 30 <= len(list(node.folder.glob("*.db"))) <= 35
+
+
+def test_a_retained_id_that_the_card_never_saw_also_shows_an_older_copy(node, monkeypatch):
+    before = node.make(5)
+    node.restart()
+    retained = json.dumps({"outbox": "0123456789abcdef", "seq": 1}).encode()
+    with monkeypatch.context() as full:
+        full.setattr(folder_module, "free_bytes", lambda _: 0)
+        node.outbox.compare(retained)
+        node.restart()
+    node.outbox.compare(retained)
+    messages = node.deliver()
+    assert [m["value"] for m in messages] == [1, 2, 3, 4, 5]
+    assert before[0].outbox not in {m["outbox"] for m in messages}
+
+
+def test_a_file_that_was_locked_at_the_start_is_opened_later(node):
+    (place,) = node.make(1)
+    node.outbox.close()
+    with closing(sqlite3.connect(node.file)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        node.start()
+        assert not node.outbox.gone(place.outbox, Ranges([(1, 1)]))
+    node.make(12)
+    assert node.values() == list(range(1, 14))
+
+
+def test_a_time_that_cannot_be_made_final_is_not_sent(node):
+    node.error = 99
+    (place,) = node.make(1)
+    database = node.outbox._current._database
+    database.execute("PRAGMA query_only = ON")
+    assert node.outbox.release(place) is None
+    database.execute("PRAGMA query_only = OFF")
+    assert node.values() == [1]
+
+
 def test_two_nodes_cannot_share_a_folder(node):
     with pytest.raises(StreetnoseError, match="already running"):
         Node(node.folder)
@@ -201,7 +280,8 @@ def fill_disk(node, monkeypatch):
     monkeypatch.setattr(folder_module, "free_bytes", lambda _: 0)
 
 
-def test_with_a_full_disk_readings_go_on_in_memory_until_there_is_room(node, monkeypatch):
+@pytest.mark.parametrize("more", [0, 11])
+def test_with_a_full_disk_readings_go_on_in_memory_until_there_is_room(node, monkeypatch, more):
     places = node.make(20)
     with monkeypatch.context() as full:
         fill_disk(node, full)
@@ -209,11 +289,11 @@ def test_with_a_full_disk_readings_go_on_in_memory_until_there_is_room(node, mon
         assert "memory only" in node.complaints
         assert "disk is full" in node.complaints
         assert not node.outbox.is_stored()
-    places += node.make(11)
-    assert not node.complaints
+    places += node.make(more)
+    assert bool(node.complaints) == (more == 0)
     node.restart()
-    assert node.values() == list(range(1, 52))
-    assert len(set(places)) == 51
+    assert node.values() == list(range(1, 41 + more))
+    assert len(set(places)) == 40 + more
 
 
 def test_a_restart_on_a_full_disk_repeats_no_number(node, monkeypatch):
@@ -308,4 +388,4 @@ def test_the_first_released_outbox_opens_whole(tmp_path):
     expected = (ROOT / "tests/released/outbox-1/readings.jsonl").read_text().splitlines()
     assert node.outbox.memory["station"]
     assert node.deliver() == [json.loads(line) for line in expected]
-    assert node.make(1)[0].seq == len(expected) + 1
+    assert not node.complaints

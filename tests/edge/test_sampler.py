@@ -3,8 +3,10 @@ import threading
 from itertools import islice, pairwise
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from streetnose.edge.core.sampler import Sampler
+from streetnose.edge.core.sampler import Period, Sampler
 from streetnose.edge.emulated.recording import Recording
 from streetnose.edge.linux.clock import SystemClock
 from streetnose.protocol.errors import StreetnoseError
@@ -112,3 +114,20 @@ def test_a_clock_of_whole_seconds_meets_no_float():
     bench = Bench(lambda _: 0, start=2**40)
     starts = [period.start for period in periods(bench, 2)]
     assert {type(moment) for moment in starts + bench.moments} == {int}
+
+
+def test_a_late_sample_never_counts_for_an_earlier_period():
+    bench = Bench(lambda _: 0)
+    made = Sampler([bench], bench, 60, 1).periods()
+    next(made)
+    bench.seconds += 100
+    period = next(made)
+    assert period.start <= period.means(["x"])[0] < period.start + 60
+
+
+@given(st.floats(-1e6, 1e6), st.integers(1, 60))
+def test_a_constant_has_the_same_mean_whatever_the_count(value, count):
+    period = Period(0)
+    for _ in range(count):
+        period.add("x", value, False)
+    assert period.means(["x"]) == [value]

@@ -98,7 +98,7 @@ humidity = {{ chip = "bme280", input = "humidity" }}
         ("channel humidity", "ok", "it reads 60"),
         ("resolution of no2_we_mv", "warn", "about 13 ppb .* use an ads1115"),
         ("resolution of mox", "warn", "fit a load near 1e.05 ohms"),
-        ("broker", "FAIL", "streetnose/kerb/# in its access list"),
+        ("broker", "FAIL", "Not authorized; .* read and write streetnose/kerb/#"),
     ]:
         assert found[subject][0] == verdict, found[subject]
         assert re.search(cure, found[subject][1]), found[subject]
@@ -107,6 +107,12 @@ humidity = {{ chip = "bme280", input = "humidity" }}
     assert "enable SPI" in doctor(config, fails=True)["bus"][1]
     config.write_text("nod = 1")
     assert "did you mean `node`" in doctor(config, fails=True)["configuration"][1]
+
+
+def test_doctor_finds_that_a_node_may_not_read(files, tmp_path):
+    with Mosquitto(tmp_path, acl="topic write #\n") as broker:
+        config = node_toml(tmp_path, files / "no2.snm", files / "log.csv", broker.port)
+        assert "does not come back" in doctor(config, fails=True)["broker"][1]
 
 
 def test_the_build_pages_node_gives_its_first_reading(broker, tmp_path, wire):

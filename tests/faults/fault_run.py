@@ -195,9 +195,9 @@ def _stored(folder):
 
 def _check(stored, witness):
     # A kill between the commit and the ledger leaves a reading that only its number tells of.
-    (outbox,) = {outbox for outbox, _ in stored}
-    last = max(seq for _, seq in stored)
-    until(lambda: witness.received.keys() >= {(outbox, seq) for seq in range(1, last + 1)}, 1)
+    lasts = dict(sorted(stored))
+    numbered = {(outbox, seq) for outbox, last in lasts.items() for seq in range(1, last + 1)}
+    until(lambda: witness.received.keys() >= numbered)
     assert witness.altered == 0
     counts = Counter()
     for key, made in stored.items():
@@ -211,7 +211,12 @@ def _check(stored, witness):
         counts["times corrected"] += corrected
         counts["flagged as unsynchronised"] += not got["clock_synced"]
         counts["flagged as missing"] += got["no2_ppb"] is None
-    return {"stored": last, "received": len(witness.received), "repeats": witness.repeats, **counts}
+    return {
+        "stored": len(numbered),
+        "received": len(witness.received.keys() & numbered),
+        "repeats": witness.repeats,
+        **counts,
+    }
 
 
 if __name__ == "__main__":

@@ -62,4 +62,4 @@ wiring = Wiring(config.hardware.channels, world.values)
 cells = wiring.i2c.chips[0x48]
 cells.read = faulty(cells.read)
 world.seconds += 60  # a start takes time
-run_node(config, stop, rig=Rig(wiring.open_bus, Clock(), str(world.boot)))
+run_node(config, stop, rig=Rig(wiring.open_bus, Clock(), str(world.boot), str(world.boot)))

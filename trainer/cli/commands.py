@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 app = Typer(
     help="Calibrate low-cost gas sensors, and export the models that street nodes run.",
     no_args_is_help=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,

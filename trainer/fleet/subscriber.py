@@ -15,14 +15,14 @@ from streetnose.protocol.backfill import decode_answer, encode_request, is_outbo
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.messages import ENVELOPE
 from streetnose.protocol.model_file import MALFORMED
-from streetnose.protocol.topics import Topics
+from streetnose.protocol.topics import ONLINE, Topics
 from streetnose.trainer.fleet.access import Access, access
 from streetnose.trainer.fleet.gaps import Gaps
 
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 1.0
-_TICK_SECONDS = 0.5
+_TICK_SECONDS, _PROGRESS_SECONDS = 0.5, 3.0
 
 
 def subscribe(
@@ -45,9 +45,11 @@ class Subscriber:
     def __init__(self, site: Access, node: str | None, backfill: bool) -> None:
         self._site, self._backfill = site, backfill
         root = f"{site.prefix}/{Topics(node).node if node else '+'}/"
-        leaves = ("readings", "state", *(("health", "backfill") if backfill else ()))
+        leaves = ("readings", "state", *(("health", "status", "backfill") if backfill else ()))
         self._topics = [root + leaf for leaf in leaves]
         self._gaps: defaultdict[tuple[str, str], Gaps] = defaultdict(Gaps)
+        self._offline: set[str] = set()
+        self._said, self._said_at = "", float("inf")
 
     def readings(self) -> Iterator[dict[str, Any]]:
         """Only a first connection that fails is an error."""
@@ -71,6 +73,7 @@ class Subscriber:
                     break
 
     def _follow(self, connection: Connection) -> Iterator[dict[str, Any]]:
+        prefix = self._site.prefix
         subscription, tick = connection.subscribe(self._topics), 0.0
         while True:
             for event in connection.poll(_TICK_SECONDS):
@@ -78,22 +81,52 @@ class Subscriber:
                     if reading := self._take(event):
                         yield reading
                 elif event.refusal:
-                    log.warning("the broker refuses a request or a subscription: %s", event.refusal)
+                    self._say(
+                        f"the broker refuses us ({event.refusal}); its access list must let us "
+                        f"read {prefix}/#, and for backfill write {prefix}/+/in/backfill"
+                    )
+                    self._said_at = float("inf")
                 elif event.number == subscription:
                     log.info("listening to %s", self._topics[0])
-                    subscription = 0
-            if self._backfill and (now := time.monotonic()) >= tick:
+                    subscription, self._said_at = 0, time.monotonic()
+            if (now := time.monotonic()) >= tick:
                 tick = now + _TICK_SECONDS
+                self._tell_progress(now)
                 for (node, outbox), gaps in self._gaps.items():
-                    if missing := gaps.to_ask(now):
-                        topic = Topics(node, self._site.prefix).backfill
+                    if self._backfill and (missing := gaps.to_ask(now)):
+                        topic = Topics(node, prefix).backfill
                         connection.publish(topic, encode_request(outbox, missing))
+
+    def _tell_progress(self, now: float) -> None:
+        if now < self._said_at + _PROGRESS_SECONDS:
+            return
+        if not self._gaps:
+            self._say("no node has published there yet")
+        elif self._backfill:
+            missing = {key: gaps.missing().count() for key, gaps in self._gaps.items()}
+            away = sorted({node for (node, _), count in missing.items() if count} & self._offline)
+            self._say(
+                f"{sum(missing.values())} readings are still to come"
+                + (f"; offline: {', '.join(away)}" if away else "")
+                if any(missing.values())
+                else "up to date: all that the nodes hold has come"
+            )
+
+    def _say(self, news: str) -> None:
+        self._said_at = time.monotonic()
+        if news != self._said:
+            log.info("%s", news)
+        self._said = news
 
     def _take(self, message: Message) -> dict[str, Any] | None:
         if not message.payload:  # someone has cleared a retained message
             return None
         try:
             *_, node, leaf = message.topic.split("/")
+            if leaf == "status":
+                is_online = message.payload == ONLINE.encode()
+                (self._offline.discard if is_online else self._offline.add)(node)
+                return None
             fields: dict[str, Any] = json.loads(message.payload)
             if fields["node"] != node:
                 raise ValueError("it names another node")

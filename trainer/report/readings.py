@@ -35,7 +35,7 @@ def reading_line(reading: Fields) -> str:
 def write_log(readings: Iterable[Fields], file: TextIO) -> None:
     """One node's time and channels. A reading whose time may be wrong would spoil a model."""
     writer = csv.writer(file, lineterminator="\n")
-    columns, unsynced = list[str](), 0
+    columns, known, unsynced = list[str](), set[str](), 0
     for reading in readings:
         if not reading["clock_synced"]:
             if not unsynced:
@@ -44,7 +44,11 @@ def write_log(readings: Iterable[Fields], file: TextIO) -> None:
             continue
         if not columns:
             columns = ["time", *_channels(reading), SATURATED_FIELD]
+            known = set(columns)
             writer.writerow(map(as_text, columns))
+        if extra := set(_channels(reading)) - known:
+            known |= extra
+            log.warning("the node also has %r, which this log has no column for", sorted(extra))
         writer.writerow(as_text(reading.get(name)) for name in columns)
         file.flush()
 

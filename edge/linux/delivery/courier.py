@@ -10,7 +10,7 @@ from typing import Any
 
 from streetnose.edge.linux.config import NodeConfig
 from streetnose.edge.linux.connection import ANSWER_SECONDS, Connection, Message, connect
-from streetnose.edge.linux.delivery.dispatch import Dispatch
+from streetnose.edge.linux.delivery.dispatch import Allowance, Dispatch
 from streetnose.edge.linux.delivery.notices import Notices
 from streetnose.edge.linux.delivery.outbox import Outbox, Place
 from streetnose.edge.linux.delivery.window import Window
@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 0.5, 30.0
 _FAREWELL_SECONDS = 1.0
+_WARY_SECONDS = 120.0
 _OLD_SHARE = 0.5  # of the window, so that a live reading always finds room
 _BACKFILL_A_DAY = 4  # times the readings that are kept
 _MIN_BACKFILL_A_DAY = 100_000
@@ -47,11 +48,12 @@ class Courier:
             self._topics.backfill: self._on_request,
             **notices.handlers,
         }
-        self._window = Window(problems)
+        self._window, self._log_lines = Window(problems), Allowance(1 / 1200, 10)
         self._subject = f"no connection to the broker at {self._broker.address}"
         self._latest: Place | None = None
         self._shown: Place | None = None
         self._failed_greetings = 0
+        self._subscribe_at = 0.0
         self._closing = threading.Event()
         self._alarm, self._bell = socket.socketpair()
         self._bell.setblocking(False)
@@ -79,9 +81,10 @@ class Courier:
     def _run(self) -> None:
         # The same after a restart, so that the broker ends the dead session and sends its will
         # before the new `online`.
-        client_id = f"nose{self._outbox.id}"
+        client_id = f"nose{self._outbox.client}"
         will = Message(self._topics.status, OFFLINE.encode(), True)
         retry, offline_since = _FIRST_RETRY_SECONDS, time.monotonic()
+        quick_retries = Allowance(1 / 60, 15)
         while not self._closing.is_set():
             connection = None
             try:
@@ -97,7 +100,8 @@ class Courier:
                 if connection:
                     connection.close(politely=False)
             if self.is_online:
-                retry, offline_since = _FIRST_RETRY_SECONDS, time.monotonic()
+                offline_since = time.monotonic()
+                retry = _FIRST_RETRY_SECONDS if quick_retries.take() else _LAST_RETRY_SECONDS
             self.is_online = False
             self._window.lost()
             self._notify()
@@ -111,11 +115,9 @@ class Courier:
         """By the receipt for `online`, requests are heard and the retained state has come."""
         self._failed_greetings += 1
         # Some brokers hang up on a subscription that they forbid. Readings matter more.
-        if self._failed_greetings % 4:
-            self._problems.clear("the node hears no requests")
-            connection.subscribe([self._topics.state, *self.handlers])
-        else:
-            self._problems.report("the node hears no requests", "let it subscribe to its topics")
+        is_wary = self._failed_greetings % 4 == 0
+        self._subscribe_at = time.monotonic() + _WARY_SECONDS * is_wary
+        self._subscribe_when_due(connection)
         self._window.send(connection, self._topics.status, ONLINE, retain=True)
         deadline = time.monotonic() + ANSWER_SECONDS
         try:
@@ -127,15 +129,22 @@ class Courier:
             self._window.sent.clear()
         self._failed_greetings = 0
 
+    def _subscribe_when_due(self, connection: Connection) -> None:
+        if time.monotonic() >= self._subscribe_at:
+            self._subscribe_at = float("inf")
+            connection.subscribe([self._topics.state, *self.handlers])
+
     def _serve(self, connection: Connection, seconds_offline: float) -> None:
         self._problems.clear(self._subject, quietly=True)
         where = (self._broker.address, connection.protocol, self._topics.readings)
-        log.info("connected to %s by MQTT %s, publishing to %s", *where)
+        if self._log_lines.take():
+            log.info("connected to %s by MQTT %s, publishing to %s", *where)
         self.is_online, self.trouble, self._shown = True, None, None
         self.connections += 1
         self.dispatch.begin(seconds_offline)
         self._notices.begin()
         while not self._closing.is_set():
+            self._subscribe_when_due(connection)
             self._send(connection)
             self._notify()
             self._listen(connection, self.dispatch.seconds_to_wait())

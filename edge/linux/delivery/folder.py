@@ -28,6 +28,7 @@ def free_bytes(path: Path) -> int:
 class OutboxFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.unopened: set[str] = set()
         self._lock: int | None = None
 
     def claim(self) -> None:
@@ -54,19 +55,20 @@ class OutboxFolder:
         found = ((_NAME.fullmatch(path.name), path) for path in self.path.iterdir())
         return sorted((int(name[1]), name[2], path) for name, path in found if name)
 
-    def open_others(self, known: set[str], problems: Problems) -> list[OutboxFile]:
+    def open_others(self, known: set[str], boot: str, problems: Problems) -> list[OutboxFile]:
         """A file that is beyond reading is set aside. One that may be read later stays."""
-        opened = []
+        opened, self.unopened = [], set()
         for _, outbox_id, path in self.listing():
             if outbox_id in known:
                 continue
             subject = f"cannot open {path.name}"
             try:
-                opened.append(OutboxFile.open(path, outbox_id))
+                opened.append(OutboxFile.open(path, outbox_id, boot))
                 problems.clear(subject)
             except (*FAULTS, StreetnoseError) as error:
                 if not is_damage(error):
                     problems.report(subject, str(error))
+                    self.unopened.add(outbox_id)
                     continue
                 aside = path.rename(f"{path}.corrupt")
                 if (log := Path(f"{path}-wal")).exists():

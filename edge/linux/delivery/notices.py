@@ -15,6 +15,7 @@ from streetnose.protocol.topics import OFFLINE, ONLINE
 
 HEALTH_SECONDS = 600.0
 
+_USUAL_BACKLOG = 30
 # These move all the time, and are no reason to publish early.
 _COUNTERS = ("backlog", "bus_errors", "disk_free", "lost", "outboxes")
 
@@ -65,6 +66,7 @@ class Notices:
     def _post_health(self) -> None:
         health, now = self._health(), time.monotonic()
         gist = {key: value for key, value in health.items() if key not in _COUNTERS}
+        gist["is_behind"] = health["backlog"] > _USUAL_BACKLOG
         is_due = now >= self._health_due
         if is_due or (gist != self._told and self._early_health.take()):
             if is_due and self._health_due:

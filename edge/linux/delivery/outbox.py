@@ -6,6 +6,7 @@ the readings go on under a new id, and the old file is still sent from until it 
 
 import json
 import logging
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,7 +18,7 @@ from streetnose.edge.interfaces import Clock
 from streetnose.edge.linux.delivery.folder import InUseError, OutboxFolder
 from streetnose.edge.linux.delivery.outbox_file import FAULTS, OutboxFile
 from streetnose.edge.linux.problems import Problems
-from streetnose.protocol.backfill import MAX_SEQ
+from streetnose.protocol.backfill import MAX_SEQ, is_outbox_id
 from streetnose.protocol.messages import Reading, encode, format_time
 from streetnose.protocol.model_file import MALFORMED
 from streetnose.protocol.ranges import Ranges
@@ -29,6 +30,8 @@ MAX_SENT_IN_MEMORY = 1440
 
 _AGE_STEPS = 30
 _RETRY_READINGS = 10
+_YOUNG = 1440  # readings
+_MAX_LISTED = 50
 _UNSAVED = "readings are held in memory only"
 
 
@@ -46,7 +49,7 @@ class Outbox:
     def __init__(
         self, folder: Path, keep: int, clock: Clock, boot: str, problems: Problems
     ) -> None:
-        """`boot` is the same for as long as the moments of the clock can be compared."""
+        """`boot` is new whenever the machine has started."""
         self.lost = 0
         self._folder, self._clock, self._boot = OutboxFolder(folder), clock, boot
         self._problems = problems
@@ -54,18 +57,28 @@ class Outbox:
         self._step_readings = -(-keep // self._steps)
         self._lock = threading.RLock()
         self._files: dict[str, OutboxFile] = {}
-        self._retry_in = 0
+        self._retry_in = self._failures = 0
         with suppress(*FAULTS):  # `_store` reports it
             self._open_files()
-        newest = next(reversed(self._files.values()), None)
-        self.memory = next(
-            (own.memory for own in reversed(self._files.values()) if own.memory), None
-        )
-        if newest and not newest.is_damaged:
-            self._current = newest
+        files = list(reversed(self._files.values()))
+        fresh = {"made": 0, "client": os.urandom(8).hex(), "memory": None}
+        self._handover: dict[str, Any] = next((f.handover for f in files if f.handover), fresh)
+        self._inherited = files[0] if files else None
+        if files and not files[0].is_sealed:
+            self._current = files[0]
         else:
             self._start_anew()
             self._store()
+
+    @property
+    def memory(self) -> Any:
+        """What came with the latest reading."""
+        return self._handover["memory"]
+
+    @property
+    def client(self) -> str:
+        """A random name that outlasts the ids."""
+        return str(self._handover["client"])
 
     @property
     def id(self) -> str:
@@ -73,6 +86,7 @@ class Outbox:
 
     def close(self) -> None:
         with self._lock:
+            self.is_stored()
             for file in self._files.values():
                 with suppress(*FAULTS):
                     file.save()
@@ -85,7 +99,8 @@ class Outbox:
         synced = reading.fields["clock_synced"]
         moment = None if synced or goes_now else reading.moment
         with self._lock:
-            self.memory = memory
+            made = self._handover["made"] + 1
+            self._handover = self._handover | {"made": made, "memory": memory}
             if synced:
                 self._correct_times()
             if self._current.is_damaged:
@@ -94,13 +109,14 @@ class Outbox:
                 seq = self._append(reading, moment)
             except FAULTS as error:
                 log.warning("the outbox failed, and goes on under a new id: %s", error)
-                # A file that failed young says that the next one would too.
-                self._retry_in = _RETRY_READINGS if self._current.last < _RETRY_READINGS else 0
+                # Files that keep failing young must not pile up.
+                self._failures = self._failures + 1 if self._current.last < _YOUNG else 1
+                self._retry_in = min(_RETRY_READINGS * (self._failures - 1) ** 2, _YOUNG)
                 self._problems.report(_UNSAVED, f"{error}; check the disk")
                 self._start_anew()
                 seq = self._append(reading, moment)
             self._store()
-            self._tidy(is_a_step=seq % self._step_readings == 0)
+            self._tidy(is_a_step=made % self._step_readings == 0)
             return Place(self.id, seq)
 
     def release(self, place: Place) -> str | None:
@@ -112,9 +128,7 @@ class Outbox:
                 self._correct_times()
             if place.seq in file.correctable:
                 # Its followers too, to spare a commit for each.
-                file.correctable.remove(place.seq, min(place.seq + 100, file.last))
-                with suppress(*FAULTS):
-                    file.save()
+                file.settle(place.seq, place.seq + 100)
             if row := file.get(place.seq):
                 return row[0]
             self.lost += place.seq in file.unsent
@@ -145,19 +159,24 @@ class Outbox:
         return waiting and not self._clock.is_synced()
 
     def is_stored(self) -> bool:
-        """Whether all that is unsent is on disk."""
+        """Whether all that is unsent is on disk, after one more try."""
         with self._lock:
+            if any(own.unsent and not own.path for own in self._files.values()):
+                self._retry_in = 0
+                self._store()
             return not any(own.unsent and not own.path for own in self._files.values())
 
     def held(self) -> list[dict[str, Any]]:
         with self._lock:
             files = [own for own in self._files.values() if own.first <= own.last]
-            return [{"id": own.id, "first": own.first, "last": own.last} for own in files]
+            return [{"id": own.id, "first": own.first, "last": own.last} for own in files][
+                -_MAX_LISTED:
+            ]
 
     def gone(self, outbox_id: str, wanted: Ranges) -> Ranges:
         with self._lock:
             if not (file := self._files.get(outbox_id)):
-                return wanted
+                return Ranges() if outbox_id in self._folder.unopened else wanted
             readable = Ranges([(file.first, file.last)]).without(file.unreadable)
         return wanted.without(readable)
 
@@ -168,44 +187,49 @@ class Outbox:
         """
         with self._lock, self._tolerant(), suppress(*MALFORMED):
             fields = json.loads(published)
-            file, seq = self._files[fields["outbox"]], fields["seq"]
-            ours = file.get(seq)
-            if file.last < seq < MAX_SEQ or (ours and json.loads(ours[0]) != fields):
-                self._renumber(file)
+            outbox_id, seq = fields["outbox"], fields["seq"]
+            if file := self._files.get(outbox_id):
+                ours = file.get(seq)
+                if file.last < seq < MAX_SEQ or (ours and json.loads(ours[0]) != fields):
+                    self._renumber(file)
+            elif self._inherited and is_outbox_id(outbox_id):  # it came after the copy was made
+                self._renumber(self._inherited)
+            self._inherited = None
 
     def _renumber(self, copy: OutboxFile) -> None:
         if copy is not self._current and not copy.unsent:
             return
         log.warning("the outbox %s is an older copy, so readings go on under a new id", copy.id)
         self._start_anew()
-        self._current.memory = self.memory
+        copy.is_frozen = True  # on disk they stay in the copy until they are in the new file
         moving = Ranges(copy.unsent.runs)
         while moving:
             seq = moving.pop_lowest()
             if row := copy.get(seq):
                 moment = row[1] if seq in copy.correctable else None
                 self._current.append(partial(_renumbered, row[0]), moment)
-        self._store()
         for first, last in reversed(copy.unsent.runs.copy()):
             copy.last = first - 1 if last == copy.last else copy.last
             copy.drop(first, last)
+        self._retry_in = 0
+        self._store()
         copy.save()
 
     def _append(self, reading: Reading, moment: float | None) -> int:
-        self._current.memory = self.memory
+        self._current.handover = self._handover
         return self._current.append(reading.encode, moment)
 
     def _start_anew(self) -> None:
+        for file in self._files.values():
+            file.is_sealed = True
         self._current = OutboxFile.in_memory()
-        self._current.boot = self._boot
+        self._current.boot, self._current.handover = self._boot, self._handover
         self._files[self._current.id] = self._current
 
     def _open_files(self) -> None:
         self._folder.claim()
-        found = self._folder.open_others(set(self._files), self._problems)
+        found = self._folder.open_others(set(self._files), self._boot, self._problems)
         for file in found:
-            if file.boot != self._boot:
-                file.boot, file.correctable = self._boot, Ranges()
             self._report_damage(file)
         self._files = {own.id: own for own in found} | self._files
 
@@ -216,10 +240,16 @@ class Outbox:
             return
         try:
             files = [own for own in self._files.values() if not (own.path and own.path.exists())]
-            if files:
+            if files or self._folder.unopened:
                 self._open_files()
+                self._retry_in = _RETRY_READINGS if self._folder.unopened else 0
             for file in files:
-                self._folder.take_in(file)
+                if file.is_open:
+                    self._folder.take_in(file)
+                elif file is not self._current:
+                    self.lost += self._files.pop(file.id).unsent.count()
+            for file in self._files.values():
+                file.is_frozen = False
             self._problems.clear(_UNSAVED)
         except (*FAULTS, InUseError) as error:
             self._problems.report(_UNSAVED, f"{error}; check {self._folder.path}")
@@ -239,9 +269,11 @@ class Outbox:
                     if len(file.marks) > self._steps:
                         file.delete_before(file.marks.pop(0))
                 if file is not self._current:
-                    file.memory = None
+                    file.handover = {} if self._current.path else file.handover
                     file.save()
-            if file is not self._current and file.first > file.last:
+            if file is not self._current and file.path:
+                file.close()  # there may be more of them than a process can keep open
+            if file is not self._current and file.first > file.last and not file.is_frozen:
                 self._files.pop(file.id).close()
                 with suppress(OSError):
                     if file.path:
@@ -253,7 +285,7 @@ class Outbox:
             return encode(json.loads(message) | {"time": time, "clock_synced": True})
 
         for file in self._files.values():
-            with suppress(*FAULTS):  # they keep their flag
+            with suppress(*FAULTS):  # they wait for the disk
                 file.correct(amend)
 
     def _report_damage(self, file: OutboxFile) -> None:

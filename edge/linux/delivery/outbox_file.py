@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Callable, Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 from zlib import crc32
@@ -36,6 +36,9 @@ _SETTINGS = """
 """
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _BATCH = 500
+_PLAIN_PROGRESS = ("first", "last", "boot", "marks", "handover", "is_sealed")
+
+Row = tuple[int, str, float | None]
 
 
 def is_damage(error: Exception) -> bool:
@@ -45,16 +48,20 @@ def is_damage(error: Exception) -> bool:
 
 
 class OutboxFile:
-    def __init__(self, outbox_id: str, database: sqlite3.Connection, path: Path | None) -> None:
+    def __init__(
+        self, outbox_id: str, database: sqlite3.Connection | None, path: Path | None
+    ) -> None:
         self.id, self.path = outbox_id, path
-        self._database = database
+        self._connection = database
         self.first, self.last = 1, 0
         self.unsent = Ranges()
         # Made on an unsynchronised clock in this `boot`, and seen by nobody yet.
         self.correctable = Ranges()
         self.boot = ""
         self.marks: list[int] = []  # the lowest unsent number, at each step of its ageing
-        self.memory: Any = None
+        self.handover: dict[str, Any] = {}  # what the next start or the next file goes on from
+        self.is_sealed = False  # its last number is in doubt, so it takes no more
+        self.is_frozen = False  # changes are not saved for now
         self.unreadable = Ranges()
         self.is_damaged = False
         self._saved = ""
@@ -66,22 +73,43 @@ class OutboxFile:
         return cls(os.urandom(8).hex(), database, None)
 
     @classmethod
-    def open(cls, path: Path, outbox_id: str) -> "OutboxFile":
-        opened = cls(outbox_id, _connect(path), path)
+    def open(cls, path: Path, outbox_id: str, boot: str) -> "OutboxFile":
+        was_cut_off = Path(f"{path}-wal").exists()
+        opened = cls(outbox_id, None, path)
         try:
             opened._load()
-        except BaseException:
+            if opened.boot != boot:
+                # A power cut can tear SQLite's log, which then loses its end without a word.
+                opened.is_sealed |= was_cut_off
+                opened.boot, opened.correctable = boot, Ranges()
+            opened.is_sealed |= opened.is_damaged
+            with suppress(*FAULTS):
+                if opened.is_sealed:
+                    opened.save()
+        finally:
             opened.close()
-            raise
         return opened
 
+    @property
+    def is_open(self) -> bool:
+        return self._connection is not None
+
     def close(self) -> None:
-        self._database.close()
+        """A file opens again when it is needed."""
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
+    @property
+    def _database(self) -> sqlite3.Connection:
+        if not self._connection:
+            assert self.path
+            self._connection = _open(self.path, self.is_damaged)
+        return self._connection
 
     def move_to(self, path: Path) -> None:
         """Go on in a file. If that fails, nothing changes."""
         draft = path.with_name("draft")
-        database = None
         try:
             for stale in (draft, Path(f"{draft}-journal"), Path(f"{path}-wal")):
                 stale.unlink(missing_ok=True)
@@ -90,17 +118,14 @@ class OutboxFile:
                 self._database.backup(copy)
                 copy.executescript(_SETTINGS + "PRAGMA journal_mode = WAL")
             move_into_place(draft, path)
-            database = _connect(path)
-            database.executescript(_SETTINGS)
+            database = _open(path)
         except FAULTS:
-            if database:
-                database.close()
             # A copy that stayed behind would hand out the same numbers again.
             path.unlink(missing_ok=True)
             draft.unlink(missing_ok=True)
             raise
-        self._database.close()
-        self._database, self.path = database, path
+        self.close()
+        self._connection, self.path = database, path
 
     def append(self, encode: Callable[[str, int], str], moment: float | None = None) -> int:
         """One commit, with all the progress so far. A `moment` makes the time correctable."""
@@ -136,12 +161,23 @@ class OutboxFile:
         while self.correctable:
             first, last = self.correctable.runs[0]
             last = min(last, first + _BATCH)
-            amended: list[tuple[int, str, float | None]] = []
+            amended: list[Row] = []
             for seq in range(first, last + 1):
                 if (row := self.get(seq)) and row[1] is not None:
                     amended.append((seq, amend(row[0], row[1]), None))
-            self.correctable.remove(first, last)
+            self.settle(first, last, amended)
+
+    def settle(self, first: int, last: int, amended: Iterable[Row] = ()) -> None:
+        """Make these final. If that cannot be stored, they must not be sent."""
+        before, self.correctable = (
+            self.correctable,
+            self.correctable.without(Ranges([(first, last)])),
+        )
+        try:
             self._write(amended)
+        except FAULTS:
+            self.correctable = before
+            raise
 
     def drop(self, first: int, last: int) -> None:
         """Send these no more."""
@@ -149,7 +185,7 @@ class OutboxFile:
         self.correctable.remove(first, last)
 
     def delete_before(self, seq: int) -> None:
-        if seq > self.first:
+        if seq > self.first and not self.is_frozen:
             self.drop(self.first, seq - 1)
             self.first = seq
             with self._database:
@@ -157,10 +193,10 @@ class OutboxFile:
                 self._write([])
 
     def save(self) -> None:
-        if self._progress() != self._saved:
+        if not self.is_frozen and self._progress() != self._saved:
             self._write([])
 
-    def _write(self, rows: Iterable[tuple[int, str, float | None]]) -> None:
+    def _write(self, rows: Iterable[Row]) -> None:
         progress = self._progress()
         with self._database:
             self._database.executemany(
@@ -174,19 +210,17 @@ class OutboxFile:
 
     def _progress(self) -> str:
         runs = {"unsent": self.unsent.runs, "correctable": self.correctable.runs}
-        plain = {key: getattr(self, key) for key in ("first", "last", "boot", "marks", "memory")}
+        plain = {key: getattr(self, key) for key in _PLAIN_PROGRESS}
         return json.dumps(plain | runs, separators=(",", ":"))
 
     def _load(self) -> None:
-        database = self._database
         try:
-            database.executescript(_SETTINGS)
+            database = self._database
         except FAULTS as error:
             if not is_damage(error):
                 raise
-            # With this, SQLite also opens a file that has lost its end.
-            database.executescript("PRAGMA writable_schema = ON;" + _SETTINGS)
             self.is_damaged = True
+            database = self._database
         (version,) = database.execute("PRAGMA user_version").fetchone()
         if version > FORMAT_VERSION:
             raise StreetnoseError(f"its format version {version} is newer than this release's")
@@ -195,11 +229,10 @@ class OutboxFile:
         row = self._row("SELECT CAST(content AS BLOB), crc FROM progress")
         if row and row[0] and crc32(row[0]) == row[1]:
             progress = json.loads(row[0])
-            self.first, self.last = progress["first"], progress["last"]
-            self.boot, self.marks = progress["boot"], progress["marks"]
+            for key in _PLAIN_PROGRESS:
+                setattr(self, key, progress[key])
             self.unsent = Ranges(progress["unsent"])
             self.correctable = Ranges(progress["correctable"])
-            self.memory = progress["memory"]
             self._saved = self._progress()
             return
         query = "SELECT (SELECT min(seq) FROM readings), (SELECT max(seq) FROM readings)"
@@ -219,6 +252,18 @@ class OutboxFile:
 
 def _connect(path: Path | str) -> sqlite3.Connection:
     return sqlite3.connect(path, timeout=0, check_same_thread=False)
+
+
+def _open(path: Path, is_damaged: bool = False) -> sqlite3.Connection:
+    path.stat()  # or SQLite would make an empty one
+    database = _connect(path)
+    try:
+        # With this, SQLite also opens a file that has lost its end.
+        database.executescript("PRAGMA writable_schema = ON;" * is_damaged + _SETTINGS)
+    except FAULTS:
+        database.close()
+        raise
+    return database
 
 
 def _checksum(seq: int, message: bytes) -> int:
