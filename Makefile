@@ -19,10 +19,11 @@ demo: install
 	$(BIN)/streetnose demo
 
 test: install
-	$(BIN)/pytest $(PYTEST_ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile $(PYTEST_ARGS)
 
 faults: install
 	PYTHONPATH=tests $(BIN)/python tests/faults/fault_run.py
+	PYTHONPATH=tests $(BIN)/python tests/faults/update_run.py
 
 lint: install
 	$(BIN)/ruff check .

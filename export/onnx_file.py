@@ -4,7 +4,7 @@ import hashlib
 import json
 from pathlib import Path
 
-from onnx import ModelProto, helper, numpy_helper
+from onnx import ModelProto, helper
 
 from streetnose.edge.core import plain_ops
 from streetnose.edge.core.engine import Engine
@@ -21,14 +21,13 @@ from streetnose.export.output import write_atomically
 from streetnose.protocol.model import Model
 from streetnose.protocol.model_file import format_version_of
 
-# onnx's own defaults run ahead of what onnxruntime loads.
-OPSET = 17
-IR_VERSION = 8
-
 
 def to_onnx(model: Model) -> ModelProto:
     ops = OnnxOps("stage")
-    engine = Engine(model, ops)
+    return assemble(model, ops, Engine(model, ops))
+
+
+def assemble(model: Model, ops: OnnxOps, engine: Engine) -> ModelProto:
     channels, elapsed, state = (Tensor(ops, name) for name in INPUTS)
     outputs, next_state = engine.step(
         channels, ops.reshape(elapsed, [-1, 1]), ops.reshape(state, [1, -1])
@@ -41,19 +40,8 @@ def to_onnx(model: Model) -> ModelProto:
     output_shapes: list[list[int | str]] = [["rows"] for _ in names[1:]]
     output_shapes.append([engine.state_size])
     input_shapes: list[list[int | str]] = [["rows", model.width], *output_shapes[-2:]]
-    graph = helper.make_graph(
-        [helper.make_node(kind, ins, outs, **more) for kind, ins, outs, more in ops.nodes],
-        model.value_name,
-        list(map(doubles, INPUTS, input_shapes)),
-        list(map(doubles, names, output_shapes)),
-        [numpy_helper.from_array(values, name) for name, values in ops.constants.items()],
-    )
-    exported = helper.make_model(
-        graph,
-        opset_imports=[helper.make_opsetid("", OPSET)],
-        ir_version=IR_VERSION,
-        producer_name="streetnose",
-    )
+    inputs, ends = map(doubles, INPUTS, input_shapes), map(doubles, names, output_shapes)
+    exported = ops.to_model(model.value_name, list(inputs), list(ends))
     stored = {"format_version": format_version_of(model), "id": model.id, "header": model.header}
     helper.set_model_props(exported, {METADATA_KEY: json.dumps(stored | {"sha256": BLANK_DIGEST})})
     digest = hashlib.sha256(exported.SerializeToString()).hexdigest()
@@ -62,7 +50,12 @@ def to_onnx(model: Model) -> ModelProto:
 
 
 def save_onnx(model: Model, path: str | Path) -> None:
-    """Write the graph, once onnxruntime has reproduced the model's check vectors with it."""
-    content = to_onnx(model).SerializeToString()
-    Predictor(model, plain_ops, OnnxEngine(content))
+    save_graph(to_onnx(model), path)
+
+
+def save_graph(graph: ModelProto, path: str | Path) -> None:
+    """Write it, once onnxruntime has reproduced the model's check vectors with it."""
+    content = graph.SerializeToString()
+    runner = OnnxEngine(content)
+    Predictor(runner.model, plain_ops, runner)
     write_atomically(path, content)

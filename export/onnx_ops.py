@@ -5,10 +5,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
-from onnx import GraphProto, TensorProto, ValueInfoProto, helper
+from onnx import GraphProto, ModelProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from streetnose.edge.linux.numpy_ops import from_matrix
 from streetnose.protocol.model import Matrix
+
+# onnx's own defaults run ahead of what onnxruntime loads.
+OPSET = 17
+IR_VERSION = 8
 
 # Operator, inputs, outputs, attributes.
 Node = tuple[str, list[str], list[str], dict[str, Any]]
@@ -42,6 +46,28 @@ class OnnxOps:
         self._prefix = prefix
         self.nodes: list[Node] = []
         self.constants: dict[str, NDArray[Any]] = {}
+        self._included: list[tuple[int, ModelProto]] = []
+
+    def include(self, other: ModelProto) -> None:
+        """Its nodes come after those so far. Its names must be its own."""
+        self._included.append((len(self.nodes), other))
+
+    def to_model(
+        self, name: str, inputs: list[ValueInfoProto], outputs: list[ValueInfoProto]
+    ) -> ModelProto:
+        nodes = [helper.make_node(kind, ins, outs, **more) for kind, ins, outs, more in self.nodes]
+        constants = [numpy_helper.from_array(own, key) for key, own in self.constants.items()]
+        opsets: dict[str, int] = {}
+        for place, other in reversed(self._included):
+            nodes[place:place] = other.graph.node
+            constants += other.graph.initializer
+            opsets |= {own.domain: own.version for own in other.opset_import}
+        return helper.make_model(
+            helper.make_graph(nodes, name, inputs, outputs, constants),
+            opset_imports=[helper.make_opsetid(*own) for own in (opsets | {"": OPSET}).items()],
+            ir_version=IR_VERSION,
+            producer_name="streetnose",
+        )
 
     def emit(self, kind: str, *inputs: Any, name: str = "", **attributes: Any) -> Tensor:
         names = [(x if isinstance(x, Tensor) else self.store(x)).name for x in inputs]

@@ -56,7 +56,7 @@ class ReadingWriter:
         self._keys = own_keys + RAW + tuple(channels)
         self._node = node
         self._channels = channels
-        self._models = models
+        self.models = models
 
     def fields(
         self,
@@ -69,7 +69,7 @@ class ReadingWriter:
     ) -> "dict[str, Any]":
         """A prediction is a value or a class's number, its uncertainty and its quality."""
         values: list[Any] = [MESSAGE_VERSION, self._node, None, None, format_time(utc), synced]
-        for model, (value, uncertainty, own_quality) in zip(self._models, predictions):
+        for model, (value, uncertainty, own_quality) in zip(self.models, predictions):
             known = math.isfinite(value)
             values.append(
                 model.classes[int(value)] if model.classes and known else _number(value, 7)

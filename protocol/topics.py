@@ -15,7 +15,8 @@ class Topics:
     def __init__(self, node: str, prefix: str = DEFAULT_PREFIX) -> None:
         _check_level(node, "the node name")
         self.node, self.prefix = node, check_prefix(prefix)
-        root = prefix + "/" + node + "/"
+        self.root = prefix + "/" + node
+        root = self.root + "/"
         self.status = root + "status"
         self.state = root + "state"
         self.readings = root + "readings"
@@ -24,6 +25,12 @@ class Topics:
         self.probe = root + "doctor"
         self.backfill = root + "in/backfill"
         self.sniff = root + "in/sniff"
+
+    def release(self, slot: str) -> str:
+        return f"{self.root}/in/release/{slot}"
+
+    def chunk(self, release: str, number: int) -> str:
+        return f"{self.root}/in/chunk/{release}/{number}"
 
 
 def check_prefix(prefix: str) -> str:

@@ -100,17 +100,19 @@ humidity = {{ chip = "sht4x", input = "humidity" }}
 class Mosquitto:
     """A broker of the test's own, on a free loopback port."""
 
-    def __init__(self, folder, settings="allow_anonymous true", acl=None):
-        self.port = free_port()
+    def __init__(self, folder, settings="allow_anonymous true", acl=None, port=None):
+        """With a `port`, the folder has its own mosquitto.conf."""
+        self.port, self._config = port or free_port(), folder / "mosquitto.conf"
+        self._subscribers = []
+        if port:
+            return
         self._acl = folder / "acl"
         if acl is not None:
             self._acl.write_text(acl)
             settings += f"\nacl_file {self._acl}"
-        self._config = folder / "mosquitto.conf"
         self._config.write_text(
             f"user {getpass.getuser()}\nlistener {self.port} {HOST}\n{settings}\n"
         )
-        self._subscribers = []
 
     def __enter__(self):
         self.start()

@@ -16,18 +16,26 @@ if TYPE_CHECKING:
     from streetnose.trainer.fleet.transferring import transfer_fleet as transfer_fleet
     from streetnose.trainer.models import inspect as inspect
     from streetnose.trainer.models import load_model as load_model
+    from streetnose.trainer.pipelines import save_pipeline as save_pipeline
     from streetnose.trainer.prediction import predict as predict
+    from streetnose.trainer.releases.deploying import Operator as Operator
+    from streetnose.trainer.releases.keys import keygen as keygen
+    from streetnose.trainer.releases.provisioning import provision as provision
     from streetnose.trainer.training import train as train
 
 _HOMES = {
+    "Operator": "trainer.releases.deploying",
     "Sniffs": "trainer.data.sniffs",
     "bundle": "export.bundle",
     "evaluate": "trainer.evaluation",
     "inspect": "trainer.models",
+    "keygen": "trainer.releases.keys",
     "load_model": "trainer.models",
     "predict": "trainer.prediction",
+    "provision": "trainer.releases.provisioning",
     "save_model": "export.weight_file",
     "save_onnx": "export.onnx_file",
+    "save_pipeline": "trainer.pipelines",
     "select": "trainer.fleet.selection",
     "subscribe": "trainer.fleet.subscriber",
     "train": "trainer.training",

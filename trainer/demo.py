@@ -1,15 +1,27 @@
 """The whole job on simulated data, with no hardware, network or installed broker."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
+from streetnose.edge.linux.config import read_config
 from streetnose.protocol.errors import StreetnoseError
-from streetnose.trainer import evaluate, inspect, save_model, save_onnx, train, transfer
+from streetnose.trainer import (
+    Operator,
+    evaluate,
+    inspect,
+    keygen,
+    save_model,
+    save_onnx,
+    train,
+    transfer,
+)
 from streetnose.trainer.data.write import save_csv, save_sniffs
 from streetnose.trainer.report.text import evaluation_text, training_text
 from streetnose.trainer.simulate import simulate_colocation, simulate_odours
-from streetnose.trainer.simulate.watch import watch_node
+from streetnose.trainer.simulate.watch import watch_node, watched_node
 
 Say = Callable[[str], None]
 
@@ -79,6 +91,7 @@ def run_demo(folder: Path, say: Say = print) -> None:
         raise StreetnoseError(f"cannot make the folder {folder}: {error.strerror}") from None
     _street(folder, say)
     _odours(folder, say)
+    _update(folder, say)
 
 
 def _street(folder: Path, say: Say) -> None:
@@ -104,6 +117,7 @@ def _street(folder: Path, say: Say) -> None:
         say(f"  RMSE on its last 4 days with {label:<21}  {missed:6.2f} ppb")
 
     say("\n5. Export.\n")
+    save_model(carried, folder / "neighbour.snm")
     for name, save in (("no2.snm", save_model), ("no2.onnx", save_onnx)):
         save(model, folder / name)
         say(f"  {name:<9} {(folder / name).stat().st_size / 1000:.0f} kB")
@@ -145,3 +159,31 @@ def _odours(folder: Path, say: Say) -> None:
         )
 
     watch_node(folder / "nose.toml", len(new), show)
+
+
+def _update(folder: Path, say: Say) -> None:
+    say("\n9. The second box runs the first one's model. Update it over MQTT while it runs.\n")
+    config = read_config(folder / "node.toml")
+    assert config.hardware.emulation
+    emulation = replace(config.hardware.emulation, log=folder / "neighbour.csv")
+    with TemporaryDirectory() as keys:
+        ours, strangers = Path(keys, "ours"), Path(keys, "strangers")
+        keygen(strangers)
+        hardware = replace(config.hardware, emulation=emulation)
+        config = replace(config, public_key=keygen(ours), hardware=hardware)
+        with watched_node(config) as (broker, next_reading):
+            readings = [next_reading()]
+            for label, key, model in (
+                ("The carried model, signed by a stranger", strangers, "neighbour.snm"),
+                ("The odour model, by mistake", ours, "odour.snm"),
+                ("The carried model", ours, "neighbour.snm"),
+            ):
+                operator = Operator(broker, key=key, timeout="60s", protocol="3.1.1")
+                (outcome,) = operator.deploy(folder / model, config.node)
+                say(
+                    f"  {label}: {outcome.state}" + f"\n    {outcome.detail}" * bool(outcome.detail)
+                )
+            while outcome.is_confirmed and readings[-1]["no2_model"] == readings[0]["no2_model"]:
+                readings.append(next_reading())
+    for reading in readings[-2:]:
+        say(f"  reading {reading['seq']} came from model {reading['no2_model']}")

@@ -1,11 +1,13 @@
 """The last steps of making any model: naming its target, and giving it check vectors and an id."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from streetnose.edge.core.engine import Engine
 from streetnose.edge.core.predictor import check_row
@@ -28,6 +30,7 @@ class Training:
     estimator: Any
     X: pd.DataFrame
     y: pd.Series
+    blocks: NDArray[np.intp] | None = None  # the fold of each row, unless they are in time order
 
 
 def describe_target(column: str, unit: str | None, otherwise: str = "target") -> dict[str, Any]:
@@ -55,15 +58,23 @@ def sealed(model: Model, rows: Floats) -> Model:
         for number, row in enumerate(picked)
     ]
     engine = Engine(model, numpy_ops)
-    outputs, _ = engine.step(
+    fresh = np.zeros((1, engine.state_size))
+    model.header["checks"] = answered_checks(
+        checks, instants, lambda x, t: engine.step(x, t, fresh)[0]
+    )
+    return decode_model(encode_model(model))
+
+
+def answered_checks(
+    checks: list[dict[str, Any]], instants: int, run: Callable[[Floats, Floats], Floats]
+) -> list[dict[str, Any]]:
+    outputs = run(
         np.array([check_row(check, instants) for check in checks]),
         np.array([[check["elapsed"]] for check in checks]),
-        np.zeros((1, engine.state_size)),
     )
     if not np.isfinite(outputs).all():
         raise StreetnoseError("the model gives no value even for the samples it was fitted on")
-    model.header["checks"] = [
+    return [
         check | {"prediction": value, "uncertainty": margin}
         for check, (value, margin) in zip(checks, outputs[:, :2], strict=True)
     ]
-    return decode_model(encode_model(model))

@@ -107,7 +107,7 @@ def train_on_sniffs(data: Data, target: str, unit: str | None, options: SniffOpt
         **fit.header,
     }
     model = sealed(Model(header, fit.chains, ""), curves.reshape(len(y), -1))
-    return Training(model, fit.estimator, pd.DataFrame(fit.X, labels.index), labels)
+    return Training(model, fit.estimator, pd.DataFrame(fit.X, labels.index), labels, lesson.blocks)
 
 
 def _method(options: SniffOptions, is_text: bool, column: str) -> str:

@@ -1,11 +1,12 @@
 """Run a model's stages on any back end. A node passes one row, the host passes thousands."""
 
 from streetnose.protocol.errors import StreetnoseError
-from streetnose.protocol.model import CHAINS
 from streetnose.protocol.model_file import MALFORMED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from streetnose.edge.core import stages as built
     from streetnose.edge.interfaces import Block, Ops
     from streetnose.protocol.model import Model, Stage
@@ -53,10 +54,15 @@ class Engine:
     A classifier has a third, its novelty: above 1, the row is unlike any in training.
     """
 
-    def __init__(self, model: "Model", ops: "Ops") -> None:
+    def __init__(self, model: "Model", ops: "Ops", prediction: "Any" = None) -> None:
+        """`prediction` is something like a Chain, to take the place of the model's own."""
         self._ops = ops
         self._features = Chain(ops, model.chains["features"], model.width)
-        self._heads = [Chain(ops, model.chains[name], self._features.width) for name in CHAINS[1:]]
+        width = self._features.width
+        self._heads = [
+            prediction or Chain(ops, model.chains["prediction"], width),
+            Chain(ops, model.chains["uncertainty"], width),
+        ]
         shapes = [(head.width, head.state_size) for head in self._heads]
         if shapes != [(2 if model.classes else 1, 0), (1, 0)]:
             raise StreetnoseError("the model is malformed: it does not end in one number a row")

@@ -2,7 +2,7 @@
 
 from streetnose.edge.core.resampling import last_place, resampled, same_phases
 from streetnose.edge.core.stages import NAN
-from streetnose.edge.core.station import BaseStation
+from streetnose.edge.core.station import BaseStation, Question
 from streetnose.protocol.errors import StreetnoseError
 
 TYPE_CHECKING = False
@@ -33,13 +33,13 @@ class SniffStation(BaseStation):
         super().__init__(node, channels, predictors)
 
     def reading(self, sniff: "Sniff", clock: "Clock") -> "Reading":
-        answers = []
-        for predictor in self.predictors:
-            model, last = predictor.model, self._last_place(predictor.model)
-            row: list[float] = []
-            for name in model.channels:
-                row += resampled(sniff.curves[name], last, model.instants or 1)
-            answers.append(self._predict(predictor, row, 0.0, sniff.saturated))
+        def row(model: "Model") -> list[float]:
+            last, instants = self._last_place(model), model.instants or 1
+            return [
+                x for name in model.channels for x in resampled(sniff.curves[name], last, instants)
+            ]
+
+        answers = self._ask(Question(row, 0.0, sniff.saturated))
         known = [[x for x in sniff.curves[name] if x == x] for name in self.channels]
         means = [sum(values) / len(values) if values else NAN for values in known]
         return self._reading(sniff.start, clock, answers, 0, sniff.saturated, means)

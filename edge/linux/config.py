@@ -20,6 +20,7 @@ from streetnose.edge.linux.sniff_config import (
 )
 from streetnose.edge.linux.table import Table, quoted
 from streetnose.protocol.errors import StreetnoseError
+from streetnose.protocol.release import is_hex
 from streetnose.protocol.topics import DEFAULT_PREFIX, Topics, check_prefix
 
 MAX_CONFIG_BYTES = 256 * 1024
@@ -32,6 +33,7 @@ _KEYS = (
     "sample_every",
     "mqtt",
     "outbox",
+    "updates",
     "channels",
     "sniff",
     "emulate",
@@ -73,6 +75,7 @@ class NodeConfig:
     topics: Topics
     home_assistant: str | None  # its discovery prefix
     outbox: OutboxConfig
+    public_key: str | None
     hardware: Hardware
 
     @property
@@ -81,11 +84,14 @@ class NodeConfig:
         return self.outbox.root / f"{'replay' if self.hardware.emulation else 'node'}-{self.node}"
 
     @property
-    def kept_readings(self) -> int:
-        """The most that the node makes by its timer in the time that the outbox is to keep."""
+    def reading_seconds(self) -> float:
+        """The least time between two readings on the node's timer."""
         sniff = self.hardware.sniff
-        seconds = (sniff.every or sniff.samples * sniff.step) if sniff else self.period
-        return math.ceil(self.outbox.keep / seconds)
+        return (sniff.every or sniff.samples * sniff.step) if sniff else self.period
+
+    @property
+    def kept_readings(self) -> int:
+        return math.ceil(self.outbox.keep / self.reading_seconds)
 
 
 def read_config(path: str | Path) -> NodeConfig:
@@ -151,6 +157,7 @@ def _node(values: dict[str, Any], folder: Path) -> NodeConfig:
         topics=Topics(node, mqtt.text("prefix", DEFAULT_PREFIX)),
         home_assistant=_discovery_prefix(mqtt),
         outbox=_outbox(top.get("outbox", {}), folder),
+        public_key=_public_key(values),
         hardware=_hardware(values, folder),
     )
 
@@ -166,6 +173,16 @@ def _discovery_prefix(mqtt: Table) -> str | None:
     if isinstance(wanted, bool):
         return "homeassistant" if wanted else None
     return check_prefix(mqtt.text("home_assistant"))
+
+
+def _public_key(top: dict[str, Any]) -> str | None:
+    if "updates" not in top:
+        return None
+    table = Table(top["updates"], "updates", ("public_key",))
+    key: str = table.text("public_key").strip().lower()
+    if not is_hex(key, 64):
+        raise table.error("public_key", "must be the 64 digits that `streetnose keygen` printed")
+    return key
 
 
 def _outbox(values: Any, folder: Path) -> OutboxConfig:

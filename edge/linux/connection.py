@@ -97,15 +97,15 @@ class Connection:
         self.max_packet_bytes: float = getattr(limits, "MaximumPacketSize", float("inf"))
 
     def fits(self, topic: str, payload: str | bytes) -> bool:
-        """Messages are ASCII, so their length is their size."""
+        """Text is ASCII, so its length is its size."""
         return len(topic) + len(payload) + _FRAMING_BYTES <= self.max_packet_bytes
 
     def publish(self, topic: str, payload: str | bytes, retain: bool = False) -> int:
         """Return the number of its receipt."""
         return self._client.publish(topic, payload, qos=1, retain=retain).mid
 
-    def subscribe(self, topics: Sequence[str]) -> int:
-        return self._client.subscribe([(topic, 1) for topic in topics])[1] or 0
+    def subscribe(self, topics: Sequence[str], qos: int = 1) -> int:
+        return self._client.subscribe([(topic, qos) for topic in topics])[1] or 0
 
     def unsubscribe(self, topic: str) -> None:
         self._client.unsubscribe(topic)

@@ -17,15 +17,18 @@ from streetnose.edge.linux.delivery.folder import (
     MIN_FREE_BYTES,
     InUseError,
     OutboxFolder,
-    free_bytes,
 )
 from streetnose.edge.linux.delivery.outbox_file import FAULTS, OutboxFile
 from streetnose.edge.linux.findings import FAIL, OK, WARN, Finding
 from streetnose.edge.linux.home_assistant import discovery_topic
 from streetnose.edge.linux.models import load_predictor
+from streetnose.edge.linux.problems import Problems
+from streetnose.edge.linux.room import free_bytes
 from streetnose.edge.linux.stations import sniff_station, stream_station
+from streetnose.edge.linux.updates.ledger import Ledger
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.messages import format_time
+from streetnose.protocol.release import fingerprint
 
 _WORN = "If this happens again, replace the card"
 _ECHO_SECONDS = 2.0
@@ -81,17 +84,27 @@ def _secrets(config: NodeConfig, path: Path) -> Iterator[Finding]:
 
 
 def _models(config: NodeConfig, station: BaseStation) -> Iterator[Finding]:
-    if not config.models:
+    ledger = Ledger(config.state_folder / "models", Problems())
+    deployed = [ledger.folder / own.files[-1] for own in ledger.records.values() if own.files]
+    if key := config.public_key and ledger.trusted_key(config.public_key):
+        yield Finding(OK, "updates", f"the node trusts the key {fingerprint(key)}")
+    else:
+        yield Finding(OK, "updates", "the node takes none, since [updates] has no `public_key`")
+    if not (config.models or deployed):
         yield Finding(OK, "model", "there is none yet, so the node publishes its channels only")
-    for path in config.models:
+    for path in (*config.models, *deployed):
         try:
             predictor = load_predictor(path, config.engine)
-            station.use([*station.predictors, predictor])
+            replaced = predictor.model.slot if path in deployed else None
+            others = [own for own in station.predictors if own.model.slot != replaced]
+            station.use([*others, predictor])
         except StreetnoseError as error:
             yield Finding(FAIL, "model", str(error))
             continue
-        model = predictor.model
-        yield Finding(OK, "model", f"{model.id} for {model.slot} reproduces its check vectors")
+        model, origin = predictor.model, ", which was deployed," * (path in deployed)
+        yield Finding(
+            OK, "model", f"{model.id} for {model.slot}{origin} reproduces its check vectors"
+        )
 
 
 def _disk(config: NodeConfig, folder: OutboxFolder) -> Iterator[Finding]:
@@ -151,7 +164,7 @@ def _broker(config: NodeConfig) -> Iterator[Finding]:
     except (ConnectionError, StreetnoseError) as error:
         yield Finding(FAIL, "broker", f"{broker.address}: {error}")
         return
-    needs = f"read and write {topics.prefix}/{topics.node}/#"
+    needs = f"read and write {topics.root}/#"
     if config.home_assistant:
         needs += f", and write {discovery_topic(config.home_assistant, topics)}"
     if refusal:

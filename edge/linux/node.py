@@ -29,14 +29,14 @@ def run_node(
 
         return run_sniff_node(config, config.hardware.sniff, stop, readings, unattended)
     station = stream_station(config)
-    load_models(station, config, problems if unattended else None)
+    sources = load_models(station, config, problems if unattended else None)
     rig = rig or open_rig(config.hardware, stop)
     clock, step = rig.clock, max(config.sample_every, rig.shortest_step)
     channels = config.hardware.channels
     with open_sensors(rig.open_bus, channels, step, clock.now, problems, unattended) as sensors:
         sampler = Sampler(sensors, clock, config.period, step)
-        with Session(config, rig, station, sampler, problems, stop) as session:
+        with Session(config, rig, station, sources, sampler, problems, stop) as session:
             resuming = ResumingStation(station, clock, rig.timeline, session.outbox.memory)
-            made = session.publish_all(map(resuming.reading, sampler.periods()), readings)
+            made = session.publish_all(sampler.periods(), resuming.reading, readings)
             session.finish()
     return made

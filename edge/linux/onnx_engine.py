@@ -27,16 +27,20 @@ def output_names(model: Model) -> list[str]:
     return ["prediction", "uncertainty", *(["novelty"] if model.classes else []), "next_state"]
 
 
+def open_session(content: bytes) -> Any:
+    options = onnxruntime.SessionOptions()
+    # Idle pool threads spin, which costs far more than a prediction.
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+
+
 class OnnxEngine:
     """Steps like `Engine` on `plain_ops`. `model` has the file's header and no stages."""
 
     def __init__(self, content: bytes) -> None:
-        options = onnxruntime.SessionOptions()
-        # Idle pool threads spin, which costs far more than a prediction.
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 4
         try:
-            self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+            self._session = open_session(content)
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise StreetnoseError(f"the ONNX file is truncated or damaged: {error}") from None
         try:

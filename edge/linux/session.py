@@ -4,18 +4,21 @@ import logging
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import Any, Self
+from pathlib import Path
+from typing import Any, Self, TypeVar
 
 from streetnose.edge.core.sampler import SensorReader
 from streetnose.edge.core.station import BaseStation
 from streetnose.edge.linux.config import NodeConfig
 from streetnose.edge.linux.delivery import window
 from streetnose.edge.linux.delivery.courier import Courier
-from streetnose.edge.linux.delivery.folder import free_bytes
 from streetnose.edge.linux.delivery.notices import Notices
 from streetnose.edge.linux.delivery.outbox import Outbox
 from streetnose.edge.linux.problems import Problems
 from streetnose.edge.linux.rig import Rig
+from streetnose.edge.linux.room import free_bytes
+from streetnose.edge.linux.updates.receiver import Receiver
+from streetnose.edge.linux.updates.slots import Slots
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.messages import MESSAGE_VERSION, Reading
 from streetnose.protocol.model import Model
@@ -24,6 +27,8 @@ log = logging.getLogger(__name__)
 
 _FIRST_CONNECTION_SECONDS = 10.0
 
+Sample = TypeVar("Sample")
+
 
 class Session:
     def __init__(
@@ -31,6 +36,7 @@ class Session:
         config: NodeConfig,
         rig: Rig,
         station: BaseStation,
+        sources: dict[str, Path],
         sampler: SensorReader,
         problems: Problems,
         stop: threading.Event,
@@ -40,21 +46,38 @@ class Session:
         notices = Notices(config, self._health, self._models)
         folder, keep = config.state_folder, config.kept_readings
         self.outbox = Outbox(folder, keep, rig.clock, rig.boot, problems)
+        self._has_read = threading.Event()
+        self._slots = slots = Slots(config, station, sources, rig.boot, problems)
+        self._releases = Receiver(config, slots, self.outbox, self._has_read, problems)
+
+        def tell() -> None:
+            notices.hurry()
+            self.courier.wake()
+
         try:
-            self.courier = Courier(config, self.outbox, notices, problems)
+            self.courier = Courier(config, self.outbox, notices, self._releases, problems)
+            slots.on_change = tell
         except StreetnoseError:
+            slots.close()
             self.outbox.close()
             raise
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: type | None, *_: object) -> None:
+        if kind in (None, StreetnoseError):
+            self._slots.close()
         self.courier.close()
         self.outbox.close()
 
-    def publish_all(self, readings: Iterable[tuple[Reading, Any]], limit: int | None) -> int:
-        """Each comes with what is to be saved beside it. Return how many there were."""
+    def publish_all(
+        self,
+        samples: Iterable[Sample],
+        read: Callable[[Sample], tuple[Reading, Any]],
+        limit: int | None,
+    ) -> int:
+        """`read` gives a reading and what is to be saved beside it. Return how many there were."""
         for model in self._models():
             log.info("%s predicts %s with model %s", self._config.node, model.slot, model.id)
         courier, made, replaying = self.courier, 0, self._config.hardware.emulation is not None
@@ -64,8 +87,11 @@ class Session:
             self._wait(
                 lambda: courier.is_online or bool(courier.trouble), _FIRST_CONNECTION_SECONDS
             )
-        for reading, memory in readings:
-            courier.offer(self.outbox.add(reading, memory, courier.is_online))
+        for sample in samples:
+            with self._slots.lock:
+                place = self.outbox.add(*read(sample), courier.is_online)
+            courier.offer(place)
+            self._has_read.set()
             made += 1
             if made == limit:
                 break
@@ -125,4 +151,5 @@ class Session:
             "lost": self.outbox.lost,
             "outboxes": self.outbox.held(),
             "problems": self._problems.lines(),
+            **self._releases.health(),
         }

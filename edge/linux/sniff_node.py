@@ -33,14 +33,14 @@ def run_sniff_node(
             open_bench(config.hardware, sniff, stop, problems, unattended)
         )
         station = sniff_station(config, sniff)
-        load_models(station, config, problems if unattended else None)
-        with Session(config, bench.rig, station, bench.cycle, problems, stop) as session:
+        sources = load_models(station, config, problems if unattended else None)
+        with Session(config, bench.rig, station, sources, bench.cycle, problems, stop) as session:
             session.courier.handlers[config.topics.sniff] = on_request
             log.info("a message to %s starts a sniff", config.topics.sniff)
             sniffs = bench.sniffs(sniff.every, requested)
             with hardware:  # the pins do not wait for the broker
                 made = session.publish_all(
-                    ((station.reading(own, bench.rig.clock), None) for own in sniffs), readings
+                    sniffs, lambda own: (station.reading(own, bench.rig.clock), None), readings
                 )
             session.finish()
     return made

@@ -1,5 +1,7 @@
 """The station that a configuration describes, and its models."""
 
+from pathlib import Path
+
 from streetnose.edge.core.station import BaseStation, Station
 from streetnose.edge.linux.config import NodeConfig
 from streetnose.edge.linux.models import load_predictor
@@ -26,12 +28,17 @@ def sniff_station(config: NodeConfig, sniff: SniffConfig) -> "SniffStation":
     return SniffStation(config.node, names, [], phases, sniff.step)
 
 
-def load_models(station: BaseStation, config: NodeConfig, problems: Problems | None) -> None:
-    """With `problems`, a model that cannot be used is reported there and left out."""
+def load_models(
+    station: BaseStation, config: NodeConfig, problems: Problems | None
+) -> dict[str, Path]:
+    """Return their files by slot. With `problems`, one that cannot be used is only reported."""
+    sources = {}
     for path in config.models:
         try:
             station.use([*station.predictors, load_predictor(path, config.engine)])
+            sources[station.predictors[-1].model.slot] = path
         except StreetnoseError as error:
             if not problems:
                 raise
             problems.report(f"the node runs without {path.name}", str(error))
+    return sources

@@ -1,12 +1,14 @@
 """The manual's examples, run as they are written."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
 from streetnose.edge.linux.config import read_config
+from streetnose.trainer.simulate.broker import free_port
 
-from support import BIN, SCHEMAS, blocks, checked, micropython, run
+from support import BIN, SCHEMAS, blocks, checked, micropython, program, run
 
 
 @pytest.fixture(scope="module")
@@ -71,3 +73,16 @@ def test_the_boards_example(demo, tmp_path):
     script = script.replace("BoardClock())", "BoardClock(), 1)") + "    break"
     printed = micropython("-c", script.replace("no2.snm", f"{tmp_path}/no2.snm"), path=tmp_path)
     assert checked(SCHEMAS["readings"], printed)["no2_we_mv"] == pytest.approx(287, abs=0.1)
+
+
+def test_the_updates_page(demo, tmp_path):
+    folder = shutil.copytree(demo, tmp_path / "demo")
+    script = "trap 'kill $(jobs -p) || true' EXIT\n" + blocks("docs/updates.md", "sh")[0]
+    script = script.replace("8883", str(free_port()))
+    path = f"{BIN}:{Path(program('mosquitto')).parent}:/usr/bin:/bin"
+    shown = run("/bin/bash", "-ec", script, cwd=folder, env={"PATH": path}).stdout
+    assert shown.endswith("kerb-01  confirmed\nkerb-02  confirmed\nkerb-02  confirmed\n")
+    assert (
+        "rmse"
+        in run(BIN / "python", "-c", blocks("docs/updates.md", "python")[0], cwd=folder).stdout
+    )

@@ -10,7 +10,7 @@ from typer import Option, Typer
 
 from streetnose import trainer
 from streetnose.export.output import check_writable
-from streetnose.trainer.cli import nodes, transferring
+from streetnose.trainer.cli import nodes, releases, transferring
 from streetnose.trainer.cli import options as shared
 from streetnose.trainer.report.text import evaluation_text, model_text, training_text
 
@@ -32,10 +32,11 @@ def demo(
         Path | None, Option(metavar="FOLDER", help="Leave the data, models and node.toml here.")
     ] = None,
 ) -> None:
-    """Simulate, train, transfer, export and run a node, with no hardware."""
+    """Simulate, train, transfer, export, run a node and update it, with no hardware."""
     from streetnose.trainer.demo import run_demo
 
     logging.getLogger("streetnose.trainer").setLevel(logging.WARNING)
+    logging.getLogger("streetnose.edge").setLevel(logging.ERROR)
     with TemporaryDirectory() as scratch:
         run_demo(keep or Path(scratch), lambda line: print(line, flush=True))
 
@@ -192,4 +193,8 @@ def inspect(model: shared.ModelFile, as_json: shared.Json = False) -> None:
 
 
 app.command()(nodes.bundle)
+app.command()(releases.keygen)
+app.command()(releases.provision)
+app.command()(releases.deploy)
+app.command()(releases.rollback)
 app.command()(nodes.watch)

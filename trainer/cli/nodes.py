@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 import sys
 from itertools import islice
 from pathlib import Path
@@ -12,30 +11,17 @@ from typer import Argument, Option
 
 from streetnose import trainer
 from streetnose.protocol.errors import StreetnoseError
+from streetnose.trainer.cli import broker_options as site
 
 log = logging.getLogger(__name__)
 
-PASSWORD_VARIABLE = "STREETNOSE_PASSWORD"
-
-BrokerAddress = Annotated[
-    str | None, Option(metavar="URL", help="A host for TLS, or mqtt://HOST:PORT for none.")
-]
-Config = Annotated[
-    Path | None, Option(metavar="FILE", help="Take the broker from this file's [mqtt] table.")
-]
-Username = Annotated[
-    str | None, Option(metavar="NAME", help=f"The password comes from ${PASSWORD_VARIABLE}.")
-]
-CaFile = Annotated[Path | None, Option(metavar="FILE", help="The broker's authority.")]
-Prefix = Annotated[str | None, Option(metavar="TOPIC", help="In place of streetnose.")]
-
 
 def watch(
-    broker: BrokerAddress = None,
-    config: Config = None,
-    username: Username = None,
-    ca_file: CaFile = None,
-    prefix: Prefix = None,
+    broker: site.Address = None,
+    config: site.Config = None,
+    username: site.Username = None,
+    ca_file: site.CaFile = None,
+    prefix: site.Prefix = None,
     node: Annotated[str | None, Option(metavar="NAME", help="This node only.")] = None,
     backfill: Annotated[
         bool, Option("--backfill", help="Also fetch all the readings that the nodes still hold.")
@@ -51,16 +37,8 @@ def watch(
 
     if as_csv and (as_json or not node):
         raise StreetnoseError("--csv writes one node's log; give it --node, and no --json")
-    arriving = trainer.subscribe(
-        broker,
-        node=node,
-        backfill=backfill,
-        config=config,
-        username=username,
-        password=os.environ.get(PASSWORD_VARIABLE) if username else None,
-        ca_file=ca_file,
-        prefix=prefix,
-    )
+    settings = site.settings(config, username, ca_file, prefix)
+    arriving = trainer.subscribe(broker, node=node, backfill=backfill, **settings)
     readings = islice(arriving, count)
     try:
         if as_csv:

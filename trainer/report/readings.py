@@ -29,7 +29,12 @@ def reading_line(reading: Fields) -> str:
     if len(parts) == 2:
         parts += [f"{name} {_shown(reading[name], '.6g')}" for name in _channels(reading)]
         parts.append(str(reading.get("raw_quality", "")))
-    return "".join(letter if letter.isprintable() else "?" for letter in "  ".join(parts))
+    return printable("  ".join(parts))
+
+
+def printable(text: str) -> str:
+    """What came over the network must not steer the terminal."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text)
 
 
 def write_log(readings: Iterable[Fields], file: TextIO) -> None:

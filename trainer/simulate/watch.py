@@ -3,8 +3,9 @@
 import json
 import queue
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,17 +15,27 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from streetnose.edge.linux.broker_config import Broker
-from streetnose.edge.linux.config import read_config
+from streetnose.edge.linux.config import NodeConfig, read_config
 from streetnose.edge.linux.node import run_node
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.simulate.broker import HOST, embedded_broker
 
+NextReading = Callable[[], dict[str, Any]]
+
 
 def watch_node(path: Path, readings: int, show: Callable[[dict[str, Any]], None]) -> None:
-    config, stop = read_config(path), threading.Event()
+    with watched_node(read_config(path), readings) as (_address, next_reading):
+        for _ in range(readings):
+            show(next_reading())
+
+
+@contextmanager
+def watched_node(
+    config: NodeConfig, readings: int | None = None
+) -> Iterator[tuple[str, NextReading]]:
+    """Yield the broker's address, and a function that waits for the next reading."""
+    stop, arrivals = threading.Event(), queue.Queue[bytes]()
     emulation = config.hardware.emulation and replace(config.hardware.emulation, speed=1e6)
-    hardware = replace(config.hardware, emulation=emulation)
-    arrivals: queue.Queue[bytes] = queue.Queue()
     subscriber = Client(CallbackAPIVersion.VERSION2)
     subscriber.on_subscribe = lambda *_: arrivals.put(b"")
     subscriber.message_callback_add(
@@ -40,11 +51,10 @@ def watch_node(path: Path, readings: int, show: Callable[[dict[str, Any]], None]
                 config,
                 broker=Broker(HOST, port, tls=False, protocols=("3.1.1",)),
                 outbox=replace(config.outbox, root=Path(state)),
-                hardware=hardware,
+                hardware=replace(config.hardware, emulation=emulation),
             )
             node = pool.submit(run_node, hurried, stop, readings)
-            for _ in range(readings):
-                show(json.loads(arrivals.get(timeout=10)))
+            yield f"mqtt://{HOST}:{port}", lambda: json.loads(arrivals.get(timeout=10))
         except queue.Empty:
             raise StreetnoseError("the demo's broker delivered no reading") from None
         finally:

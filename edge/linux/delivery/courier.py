@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 from streetnose.edge.linux.config import NodeConfig
 from streetnose.edge.linux.connection import ANSWER_SECONDS, Connection, Message, connect
@@ -15,6 +14,7 @@ from streetnose.edge.linux.delivery.notices import Notices
 from streetnose.edge.linux.delivery.outbox import Outbox, Place
 from streetnose.edge.linux.delivery.window import Window
 from streetnose.edge.linux.problems import Problems
+from streetnose.edge.linux.updates.receiver import Receiver
 from streetnose.protocol.backfill import decode_request, encode_answer
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.topics import OFFLINE, ONLINE
@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 0.5, 30.0
 _FAREWELL_SECONDS = 1.0
+_TICK_SECONDS = 0.5
 _WARY_SECONDS = 120.0
 _OLD_SHARE = 0.5  # of the window, so that a live reading always finds room
 _BACKFILL_A_DAY = 4  # times the readings that are kept
@@ -33,7 +34,12 @@ class Courier:
     """`handlers` get the messages of their topics, in this thread."""
 
     def __init__(
-        self, config: NodeConfig, outbox: Outbox, notices: Notices, problems: Problems
+        self,
+        config: NodeConfig,
+        outbox: Outbox,
+        notices: Notices,
+        releases: Receiver,
+        problems: Problems,
     ) -> None:
         self.is_online = False
         self.connections = self.receipts = 0
@@ -48,6 +54,7 @@ class Courier:
             self._topics.backfill: self._on_request,
             **notices.handlers,
         }
+        self._releases = releases
         self._window, self._log_lines = Window(problems), Allowance(1 / 1200, 10)
         self._subject = f"no connection to the broker at {self._broker.address}"
         self._latest: Place | None = None
@@ -143,11 +150,14 @@ class Courier:
         self.connections += 1
         self.dispatch.begin(seconds_offline)
         self._notices.begin()
+        self._releases.begin()
         while not self._closing.is_set():
             self._subscribe_when_due(connection)
+            if self._subscribe_at == float("inf"):
+                self._releases.tick(connection)
             self._send(connection)
             self._notify()
-            self._listen(connection, self.dispatch.seconds_to_wait())
+            self._listen(connection, min(self.dispatch.seconds_to_wait(), _TICK_SECONDS))
             if self._window.is_overdue():
                 raise ConnectionError("it has stopped answering")
         self._notices.end()
@@ -192,13 +202,15 @@ class Courier:
         for event in events:
             if isinstance(event, Message):
                 self._on_message(connection, event)
-            elif (sent := self._window.receive(event)) and sent.place:
+                continue
+            self._releases.on_receipt(event)
+            if (sent := self._window.receive(event)) and sent.place:
                 (self.dispatch.refused if event.refusal else self.dispatch.taken)(sent.place)
                 self.receipts += not event.refusal
 
     def _on_message(self, connection: Connection, message: Message) -> None:
         if message.topic != self._topics.state:
-            self.handlers.get(message.topic, _ignore)(message)
+            self.handlers.get(message.topic, self._releases.on_message)(message)
         elif message.retained:
             self._outbox.compare(message.payload)
         else:
@@ -219,7 +231,3 @@ class Courier:
     def _notify(self) -> None:
         with self.changed:
             self.changed.notify_all()
-
-
-def _ignore(_: Any) -> None:
-    pass

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from streetnose.edge.linux.delivery.outbox_file import FAULTS, OutboxFile, is_damage
 from streetnose.edge.linux.problems import Problems
+from streetnose.edge.linux.room import free_bytes
 from streetnose.protocol.errors import StreetnoseError
 
 # A file that is started with less room would soon fail in its turn.
@@ -17,12 +18,6 @@ _NAME = re.compile(r"outbox-(\d+)-([0-9a-f]+)\.db")
 
 class InUseError(StreetnoseError):
     """Another node runs on the folder."""
-
-
-def free_bytes(path: Path) -> int:
-    """On the disk that holds the path, or would hold it."""
-    disk = os.statvfs(next(own for own in (path, *path.absolute().parents) if own.exists()))
-    return disk.f_bavail * disk.f_frsize
 
 
 class OutboxFolder:

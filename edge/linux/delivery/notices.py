@@ -40,6 +40,7 @@ class Notices:
             self.handlers[f"{config.home_assistant}/status"] = self._on_home_assistant
         self._waiting: deque[Notice] = deque(maxlen=100)
         self._health_due = self._look_at = 0.0
+        self._is_urgent = False
         self._told: dict[str, Any] = {}
         self._announced: list[str] | None = None
         self._early_health, self._announcements = Allowance(1 / 60, 20), Allowance(1 / 10, 5)
@@ -47,6 +48,11 @@ class Notices:
     def begin(self) -> None:
         self._health_due = self._look_at = 0.0
         self._announced = None
+
+    def hurry(self) -> None:
+        """Publish the health now, and see whether the models have changed."""
+        if self._look_at != float("inf"):
+            self._look_at, self._is_urgent = 0.0, True
 
     def end(self) -> None:
         self.post(self._topics.health, encode(self._health()), retain=True)
@@ -64,11 +70,12 @@ class Notices:
         return self._waiting.popleft() if self._waiting else None
 
     def _post_health(self) -> None:
+        is_urgent, self._is_urgent = self._is_urgent, False
         health, now = self._health(), time.monotonic()
         gist = {key: value for key, value in health.items() if key not in _COUNTERS}
         gist["is_behind"] = health["backlog"] > _USUAL_BACKLOG
         is_due = now >= self._health_due
-        if is_due or (gist != self._told and self._early_health.take()):
+        if is_due or (gist != self._told and (is_urgent or self._early_health.take())):
             if is_due and self._health_due:
                 # A will from a session that the broker had not yet given up may have followed.
                 self.post(self._topics.status, ONLINE, retain=True)

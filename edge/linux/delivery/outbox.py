@@ -136,6 +136,27 @@ class Outbox:
             self._report_damage(file)
         return None
 
+    def peek(self, place: Place) -> str | None:
+        with self._lock, suppress(*FAULTS, KeyError):
+            if row := self._files[place.outbox].get(place.seq):
+                return row[0]
+        return None
+
+    def latest(self, count: int, step: int, after: Place | None) -> list[Place]:
+        """Every so many of the last readings, oldest first and up to the very last."""
+        places: list[Place] = []
+        with self._lock:
+            for file in reversed(self._files.values()):
+                is_the_end = after is not None and after.outbox == file.id
+                first = max(
+                    file.first, file.last - count + 1, after.seq + 1 if after and is_the_end else 1
+                )
+                places += [Place(file.id, seq) for seq in range(file.last, first - 1, -step)]
+                count -= file.last - first + 1
+                if is_the_end or count <= 0:
+                    break
+        return places[::-1]
+
     def acknowledge(self, place: Place) -> None:
         """This is saved with the next reading. A crash before then only sends it again."""
         with self._lock:

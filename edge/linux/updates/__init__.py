@@ -1,0 +1,1 @@
+"""Signed releases: received, tried, switched to, and watched."""

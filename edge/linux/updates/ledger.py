@@ -1,0 +1,98 @@
+"""What a node has been sent, in one file that changes whole or not at all."""
+
+import json
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from streetnose.edge.linux.durable import write_whole
+from streetnose.edge.linux.problems import Problems
+from streetnose.protocol.model_file import MALFORMED
+from streetnose.protocol.release import KEY_SLOT, digest
+
+FORMAT_VERSION = 1
+
+_NAMES = ("releases.json", "releases-spare.json")
+_UNSAVED = "the record of releases cannot be saved"
+
+
+@dataclass
+class Record:
+    """Of one slot. The first five tell of its latest release."""
+
+    counter: int = 0
+    release: str = ""
+    model: str = ""  # for the key's slot, the key
+    state: str = ""
+    reason: str = ""
+    pending: dict[str, Any] | None = None  # the manifest, until it is carried out
+    attempts: int = 0
+    files: list[str] = field(default_factory=list)  # the last one runs
+    # What node.toml named when they came. If that changes, someone on the spot has decided.
+    configured: str | None = None
+    probation: dict[str, Any] | None = None
+
+
+def file_name(manifest: dict[str, Any]) -> str:
+    return f"{manifest['sha256'][:32]}.{manifest['format']}"
+
+
+class Ledger:
+    def __init__(self, folder: Path, problems: Problems) -> None:
+        self.folder = folder
+        self.records: dict[str, Record] = {}
+        self._problems = problems
+        self._is_foreign = False
+        paths = [folder / name for name in _NAMES]
+        is_read = any(map(self._read, paths))
+        with suppress(OSError):
+            if not is_read and any(path.exists() for path in paths):
+                cause = "it is damaged or newer, so node.toml's models and key apply"
+                problems.report("the record of releases cannot be read", cause)
+
+    def trusted_key(self, configured: str | None) -> str | None:
+        record = self.records.get(KEY_SLOT)
+        return record.model if record and record.configured == configured else configured
+
+    def save(self) -> bool:
+        """Then remove the files that nothing names. Say whether it worked."""
+        records = {slot: asdict(record) for slot, record in self.records.items()}
+        content = {"version": FORMAT_VERSION, "digest": _digest(records), "slots": records}
+        try:
+            if self._is_foreign:
+                raise OSError("a newer release of streetnose wrote it")
+            self.folder.mkdir(exist_ok=True)
+            write_whole(self.folder / _NAMES[0], json.dumps(content).encode())
+        except OSError as error:
+            self._problems.report(_UNSAVED, f"{error}; check the disk")
+            return False
+        self._problems.clear(_UNSAVED)
+        with suppress(OSError):
+            write_whole(self.folder / _NAMES[1], json.dumps(content).encode())
+            self._remove_unused()
+        return True
+
+    def _remove_unused(self) -> None:
+        used = set(_NAMES)
+        for record in self.records.values():
+            used.update(record.files)
+            if record.pending and "sha256" in record.pending:
+                used.add(file_name(record.pending))
+        for path in self.folder.iterdir():
+            if path.name not in used:
+                path.unlink()
+
+    def _read(self, path: Path) -> bool:
+        with suppress(OSError, *MALFORMED):
+            content = json.loads(path.read_bytes())
+            if content["digest"] == _digest(content["slots"]):
+                self._is_foreign = content["version"] > FORMAT_VERSION
+                if not self._is_foreign:
+                    self.records = {slot: Record(**own) for slot, own in content["slots"].items()}
+                    return True
+        return False
+
+
+def _digest(records: dict[str, Any]) -> str:
+    return digest(json.dumps(records).encode())

@@ -1,0 +1,200 @@
+"""Which model runs in each slot, and going back from one that fails."""
+
+import logging
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from streetnose.edge.core.predictor import Predictor
+from streetnose.edge.core.station import BaseStation, Question
+from streetnose.edge.linux.config import NodeConfig
+from streetnose.edge.linux.models import load_predictor
+from streetnose.edge.linux.problems import Problems
+from streetnose.edge.linux.updates.ledger import Ledger, Record
+from streetnose.edge.linux.updates.probation import Answer, Probation, ask_safely
+from streetnose.protocol.errors import StreetnoseError
+from streetnose.protocol.model import Model
+from streetnose.protocol.release import CONFIRMED, KEY_SLOT, PROBATION, REVERTED
+
+log = logging.getLogger(__name__)
+
+CRASHES = 3
+PROBATION_SECONDS, MIN_PROBATION_READINGS = 86400, 20
+_KEPT_FILES = 4
+
+
+class Slots:
+    """`lock` is held for each reading and for each change, so a change falls between two."""
+
+    def __init__(
+        self,
+        config: NodeConfig,
+        station: BaseStation,
+        sources: dict[str, Path],
+        boot: str,
+        problems: Problems,
+    ) -> None:
+        """The station has node.toml's models, from `sources`. Deployed ones take their places."""
+        self.lock = threading.RLock()
+        self.on_change: Callable[[], None] = lambda: None
+        self.ledger = Ledger(config.state_folder / "models", problems)
+        self._config, self._station, self._boot, self._problems = config, station, boot, problems
+        self._configured = {own.model.slot: own.model.id for own in station.predictors}
+        self._sources = sources
+        self._probations: dict[str, Probation] = {}
+        station.answer = self._answer
+        for slot, record in self.ledger.records.items():
+            if slot != KEY_SLOT and record.files:
+                self._resume(slot, record)
+
+    def close(self) -> None:
+        """This end is no crash."""
+        with self.lock:
+            for record in self.ledger.records.values():
+                if record.probation:
+                    record.probation["boot"] = None
+            if self._probations:
+                self.ledger.save()
+
+    def running(self, slot: str) -> Predictor | None:
+        return next((own for own in self._station.predictors if own.model.slot == slot), None)
+
+    def check(self, predictor: Predictor) -> None:
+        self._station.check(self._with(predictor.model.slot, predictor))
+
+    def load(self, slot: str, files: list[str]) -> Predictor | None:
+        """The last of the files, or else node.toml's model."""
+        if files:
+            return load_predictor(self.ledger.folder / files[-1], None)
+        if slot not in self._configured:
+            return None
+        return load_predictor(self._sources[slot], self._config.engine)
+
+    def advance(self, predictor: Predictor, file: str) -> None:
+        """Put a new model on probation. Call it with the lock."""
+        slot = predictor.model.slot
+        record, old = self.ledger.records[slot], self.running(slot)
+        files = record.files
+        if (before := self._probations.get(slot)) and not before.is_confirmed:
+            files, old = (
+                files[:-1],
+                before.old,
+            )  # only a model that has worked is worth going back to
+        sniff = self._config.hardware.sniff
+        is_confirmed = bool(sniff and not sniff.every)  # it may never be asked for a reading
+        self._commit(
+            record,
+            files=[*files, file][-_KEPT_FILES:],
+            configured=self._configured.get(slot),
+            probation={
+                "release": record.release,
+                "confirmed": is_confirmed,
+                "crashes": 0,
+                "boot": self._boot,
+            },
+            state=CONFIRMED if is_confirmed else PROBATION,
+        )
+        self._run(slot, predictor, self._probation(old, is_confirmed))
+
+    def step_back(self, slot: str, predictor: Predictor | None) -> None:
+        """Call it with the lock."""
+        record = self.ledger.records[slot]
+        self._commit(record, files=record.files[:-1], probation=None, state=CONFIRMED)
+        self._run(slot, predictor, None)
+
+    def _commit(self, record: Record, **changes: object) -> None:
+        """The one write after which a restart runs the other model."""
+        before = vars(record).copy()
+        vars(record).update(changes, pending=None, reason="")
+        if not self.ledger.save():
+            vars(record).update(before)
+            raise StreetnoseError("the node cannot write to its disk")
+
+    def _run(self, slot: str, predictor: Predictor | None, probation: Probation | None) -> None:
+        self._station.use(self._with(slot, predictor))
+        self._probations.pop(slot, None)
+        if probation:
+            self._probations[slot] = probation
+        self._station.shadows = [own.old for own in self._probations.values() if own.old]
+        self.on_change()
+
+    def _with(self, slot: str, predictor: Predictor | None) -> list[Predictor]:
+        running = {own.model.slot: own for own in self._station.predictors}
+        return [own for own in (running | {slot: predictor}).values() if own]
+
+    def _probation(self, old: Predictor | None, is_confirmed: bool) -> Probation:
+        readings = round(PROBATION_SECONDS / self._config.reading_seconds)
+        return Probation(old, max(readings, MIN_PROBATION_READINGS), is_confirmed)
+
+    def _resume(self, slot: str, record: Record) -> None:
+        if self._configured.get(slot, record.configured) != record.configured:
+            log.info("node.toml names another model for %s, which replaces the deployed one", slot)
+            record.files, record.probation = [], None
+            self.ledger.save()
+        elif trial := record.probation:
+            # Once the model has worked, a new boot is taken for a power cut.
+            is_crash = trial["boot"] == self._boot or (trial["boot"] and not trial["confirmed"])
+            trial.update(crashes=trial["crashes"] + bool(is_crash), boot=self._boot)
+            if trial["crashes"] >= CRASHES:
+                self._give_up(slot, f"the node died {CRASHES} times with it")
+            self.ledger.save()
+        if not record.files:
+            return
+        configured = self.running(slot)
+        new, depth = self._newest_usable(slot, record.files)
+        if not new:
+            return
+        probation = None
+        if record.probation and depth == len(record.files):
+            old = self._newest_usable(slot, record.files[:-1])[0] or configured
+            probation = self._probation(old, record.probation["confirmed"])
+        self._run(slot, new, probation)
+
+    def _newest_usable(self, slot: str, files: list[str]) -> tuple[Predictor | None, int]:
+        for depth in range(len(files), 0, -1):
+            try:
+                predictor = self.load(slot, files[:depth])
+                assert predictor
+                self.check(predictor)
+                return predictor, depth
+            except StreetnoseError as error:
+                self._problems.report(
+                    f"a model that was deployed for {slot} is unusable", str(error)
+                )
+        return None, 0
+
+    def _give_up(self, slot: str, reason: str) -> None:
+        record = self.ledger.records[slot]
+        log.warning("going back from the new model for %s: %s", slot, reason)
+        self._report(record, REVERTED, reason)
+        record.files, record.probation = record.files[:-1], None
+
+    def _report(self, record: Record, state: str, reason: str = "") -> None:
+        if record.probation and record.probation["release"] == record.release:
+            record.state, record.reason = state, reason
+
+    def _answer(self, question: Question, predictor: Predictor) -> tuple[Model, Answer]:
+        slot = predictor.model.slot
+        if not (probation := self._probations.get(slot)):
+            answer, error = ask_safely(question, predictor)
+            if error:
+                self._problems.report(f"the model for {slot} fails", error)
+            else:
+                self._problems.clear(f"the model for {slot} fails")
+            return predictor.model, answer
+        published, record = probation.answer(predictor, question), self.ledger.records[slot]
+        assert record.probation
+        if probation.failure:
+            self._give_up(slot, probation.failure)
+            self._run(slot, probation.old, None)
+        elif probation.is_over:
+            record.probation = None
+            self._run(slot, predictor, None)
+        elif probation.is_confirmed and not record.probation["confirmed"]:
+            record.probation["confirmed"] = True
+            self._report(record, CONFIRMED)
+        else:
+            return published
+        self.ledger.save()
+        self.on_change()
+        return published

@@ -1,0 +1,1 @@
+"""Keys, provisioning, and shipping models to nodes."""
