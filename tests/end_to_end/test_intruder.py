@@ -95,7 +95,7 @@ def test_chunks_may_be_lost_altered_repeated_and_out_of_order(posts, training):
         posts, signed, posts.content, [number for number in order if number not in (0, 1, 2, 3, 7)]
     )
     until(lambda: posts.release("a").get("reason") == "50%")
-    for number, wrong in ((7, posts.content[::-1]), (0, posts.content[:999])):
+    for number, wrong in ((7, posts.content.replace(b" ", b"!")), (0, posts.content[:999])):
         send(posts, signed, wrong, [number])
     until(lambda: "altered or truncated: chunk 0, 7" in posts.release("a")["reason"])
     assert posts.model("a") == training.model.id

@@ -76,7 +76,7 @@ def test_the_boards_example(demo, tmp_path):
 
 
 def test_the_updates_page(demo, tmp_path):
-    folder = shutil.copytree(demo, tmp_path / "demo")
+    folder = shutil.copytree(demo, tmp_path / "demo", ignore=shutil.ignore_patterns("fleet"))
     script = "trap 'kill $(jobs -p) || true' EXIT\n" + blocks("docs/updates.md", "sh")[0]
     script = script.replace("8883", str(free_port()))
     path = f"{BIN}:{Path(program('mosquitto')).parent}:/usr/bin:/bin"
