@@ -32,6 +32,7 @@ class Model:
         self.header = header
         self.chains = chains
         self.id = model_id
+        self.runner: Any = None  # for an ONNX file, which has no stages
         self.channels: list[str] = [channel["name"] for channel in header["channels"]]
         self.slot: str = header["target"]["name"]
         self.unit: str | None = header["target"]["unit"]

@@ -167,18 +167,16 @@ def _update(folder: Path, say: Say) -> None:
     assert config.hardware.emulation
     emulation = replace(config.hardware.emulation, log=folder / "neighbour.csv")
     with TemporaryDirectory() as keys:
-        ours, strangers = Path(keys, "ours"), Path(keys, "strangers")
-        keygen(strangers)
+        key = Path(keys, "streetnose.key")
         hardware = replace(config.hardware, emulation=emulation)
-        config = replace(config, public_key=keygen(ours), hardware=hardware)
+        config = replace(config, public_key=keygen(key), hardware=hardware)
         with watched_node(config) as (broker, next_reading):
             readings = [next_reading()]
-            for label, key, model in (
-                ("The carried model, signed by a stranger", strangers, "neighbour.snm"),
-                ("The odour model, by mistake", ours, "odour.snm"),
-                ("The carried model", ours, "neighbour.snm"),
+            operator = Operator(broker, key=key, timeout="60s", protocol="3.1.1")
+            for label, model in (
+                ("The odour model, by mistake", "odour.snm"),
+                ("The carried model", "neighbour.snm"),
             ):
-                operator = Operator(broker, key=key, timeout="60s", protocol="3.1.1")
                 (outcome,) = operator.deploy(folder / model, config.node)
                 say(
                     f"  {label}: {outcome.state}" + f"\n    {outcome.detail}" * bool(outcome.detail)

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from streetnose.edge.core.predictor import Predictor
-from streetnose.edge.linux.models import ops_for
+from streetnose.edge.linux.models import load_predictor, ops_for
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model import Model
 from streetnose.protocol.model_file import read_model
@@ -13,7 +13,9 @@ ModelSource = Model | str | Path
 
 
 def load_model(path: str | Path) -> Model:
-    """Read a weight file, and run its check vectors."""
+    """Read a weight file or an ONNX file, and run its check vectors."""
+    if Path(path).suffix.lower() == ".onnx":
+        return load_predictor(Path(path), None).model
     model = read_model(str(path))
     try:
         Predictor(model, ops_for(model))
@@ -24,6 +26,12 @@ def load_model(path: str | Path) -> Model:
 
 def as_model(model: ModelSource) -> Model:
     return model if isinstance(model, Model) else load_model(model)
+
+
+def with_stages(model: ModelSource) -> Model:
+    if not (model := as_model(model)).chains:
+        raise StreetnoseError("an ONNX file can only be run; this takes the weight file (.snm)")
+    return model
 
 
 def inspect(model: ModelSource) -> dict[str, Any]:

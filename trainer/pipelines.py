@@ -37,6 +37,8 @@ def save_pipeline(estimator: Any, training: Training, path: str | Path) -> dict[
 
     It takes the place of the model's own prediction. Return the new model's id and validation.
     """
+    if not isinstance(training, Training):
+        raise StreetnoseError("save_pipeline takes what `train` returns, which has the features")
     base, X = training.model, training.X.to_numpy()
     if is_classifier(estimator) != bool(base.classes):
         kind = "a classifier" if base.classes else "a regressor"
@@ -75,12 +77,16 @@ def _derived(base: Model, name: str, X: Floats, y: Floats, held_out: Floats) -> 
     header, chains = copy.deepcopy(base.header), dict(base.chains)
     header["origin"]["method"] = name
     header.pop("parts", None)
-    kept = ("interval", "intervals", "sniffs", "group", "linear_rmse", "weather_only_rmse")
-    scores = header["validation"] = {k: v for k, v in header["validation"].items() if k in kept}
+    scores, baseline = header["validation"], header["origin"].get("baseline")
     if base.classes:
         scores["accuracy"] = float(np.mean(held_out == y))
+        scores["candidates"] = [
+            {"method": name, "baseline": baseline, "accuracy": scores["accuracy"]}
+        ]
         return Model(header, chains, "")
     scores["rmse"] = rmse(y - held_out)
+    if baseline:
+        scores["baselines"] = {baseline: {"rmse": scores["rmse"]}}
     shares = np.abs(y - held_out) / run_stages(chains["uncertainty"], X)[:, 0]
     factor = FORECAST_ALLOWANCE * float(np.quantile(shares, COVERAGE, method="higher"))
     chains["uncertainty"] = [*chains["uncertainty"], affine_stage([[factor]])]

@@ -28,7 +28,7 @@ class Predictor:
     def __init__(self, model: "Model", ops: "Ops", runner: "Runner | None" = None) -> None:
         self.model = model
         self._ops = ops
-        self._runner: Runner = runner or Engine(model, ops)
+        self._runner: Runner = runner or model.runner or Engine(model, ops)
         try:
             self._range = TrainingRange(ops, model)
             channels = model.header["channels"]

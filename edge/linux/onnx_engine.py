@@ -36,7 +36,7 @@ def open_session(content: bytes) -> Any:
 
 
 class OnnxEngine:
-    """Steps like `Engine` on `plain_ops`. `model` has the file's header and no stages."""
+    """Steps like `Engine`, on lists or arrays. `model` has the file's header and no stages."""
 
     def __init__(self, content: bytes) -> None:
         try:
@@ -48,6 +48,7 @@ class OnnxEngine:
             version, digest = int(stored["format_version"]), stored["sha256"]
             blanked = content.replace(digest.encode(), BLANK_DIGEST.encode())
             self.model = Model(stored["header"], {}, stored["id"])
+            self.model.runner = self
             self.state_size: int = self._session.get_inputs()[2].shape[0]
         except MALFORMED:
             raise StreetnoseError(
@@ -61,4 +62,7 @@ class OnnxEngine:
         rows, elapsed, state = (np.array(x, dtype=np.float64) for x in (block, elapsed, state))
         feed = dict(zip(INPUTS, (rows, elapsed[:, 0], state[0]), strict=True))
         *columns, next_state = self._session.run(output_names(self.model), feed)
-        return np.column_stack(columns).tolist(), [next_state.tolist()]
+        outputs = np.column_stack(columns), next_state[None]
+        return (
+            outputs if isinstance(block, np.ndarray) else (outputs[0].tolist(), outputs[1].tolist())
+        )

@@ -29,6 +29,7 @@ ExecStartPre=-+/usr/bin/install -d -o {user} {state}
 ExecStart={program} run --unattended --config {config}
 {after_stop}Restart=always
 RestartSec=5
+OOMPolicy=continue
 WatchdogSec=120
 TimeoutStartSec=300
 User={user}

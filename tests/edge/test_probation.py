@@ -22,11 +22,12 @@ from streetnose.trainer.releases.keys import Key
 
 from support import ROOT
 
+HEADER = {"target": {"spread": 2}, "checks": [{"prediction": 420}]}
 RELEASED = ROOT / "tests/released/releases-1"
 
 
-def predictor(name, value=20.0, flags=0):
-    model = SimpleNamespace(id=name, channels=["x"], classes=None, header={"target": {"spread": 8}})
+def predictor(name, value=417.0, flags=0):
+    model = SimpleNamespace(id=name, channels=["x"], classes=None, header=HEADER)
     return SimpleNamespace(model=model, run_row=lambda *_: (value + 0, 2.0, flags))
 
 
@@ -58,14 +59,21 @@ def test_a_model_fails_where_the_old_one_is_sound(new, confirmed, cause):
         (predictor("new", 1e9, STUCK), predictor("old"), 1.0, False),
         (predictor("new", math.nan), predictor("old", math.nan), 1.0, False),
         (predictor("new", flags=OUT_OF_RANGE), predictor("old", flags=OUT_OF_RANGE), 1.0, True),
-        (predictor("new", -5.0), predictor("old", 1e9), 1.0, True),
+        (predictor("new"), predictor("old", 1e9), 1.0, True),
         (predictor("new", flags=OUT_OF_RANGE), None, 1.0, True),
+        (predictor("new", 1e9, OUT_OF_RANGE), predictor("old", flags=OUT_OF_RANGE), 1.0, False),
+        (predictor("new", 1e9, OUT_OF_RANGE), None, 1.0, False),
     ],
 )
 def test_what_is_not_the_models_fault(new, old, row, counts):
     probation, published = judge(new, old, row)
     assert (probation.failure, published) == (None, {"new"})
     assert probation.is_confirmed == probation.is_over == counts
+
+
+@pytest.mark.parametrize("old", [None, predictor("old", flags=OUT_OF_RANGE)])
+def test_a_wild_value_from_ordinary_channels_is_always_the_models_fault(old):
+    assert "values like" in judge(predictor("new", 1e9), old)[0].failure
 
 
 def test_a_trial_that_hangs_or_needs_too_much_memory_is_refused(files, monkeypatch):

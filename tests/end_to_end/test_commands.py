@@ -16,7 +16,7 @@ def test_the_demo(tmp_path):
     shown = run(STREETNOSE, "demo", "--keep", tmp_path / "demo").stdout
     assert "simulated" in shown
     assert (shown.count("NO2"), shown.count("is taken for")) == (9, 5)
-    assert (shown.count(": refused"), shown.count(": confirmed")) == (2, 1)
+    assert (shown.count(": refused"), shown.count(": confirmed")) == (1, 1)
     assert {"no2.snm", "no2.onnx", "node.toml"} < {p.name for p in (tmp_path / "demo").iterdir()}
     assert "not empty" in run(STREETNOSE, "demo", "--keep", tmp_path / "demo", fails=True).stderr
 

@@ -220,9 +220,27 @@ def test_keygen_and_provision_overwrite_nothing_and_hide_their_secrets(files, tm
     assert {path.name for path, own in first.items() if path.read_bytes() != own} == {
         "acl",
         "passwords",
+        "operator.toml",
     }
     assert public in (tmp_path / "fleet/nodes/b.1/node.toml").read_text()
     for path in (tmp_path / "streetnose.key", *first):
         assert stat.S_IMODE(path.stat().st_mode) == 0o600 or path.name in ("ca.pem", "no2.snm")
         assert key.strip()[-64:] not in path.read_bytes() or path.name == "streetnose.key"
     assert "uses the broker" in streetnose("provision", "c", "--broker", "other", fails=True).stderr
+
+
+def test_a_change_of_key_drops_what_the_old_one_had_under_way(posts, tmp_path):
+    send(posts, Key(posts.key).sign(manifest(posts)), posts.content, [0])
+    until(lambda: posts.release("a").get("state") == "receiving")
+    trainer.keygen(tmp_path / "other.key")
+    assert posts.operator().rotate(tmp_path / "other.key", "a")[0].is_confirmed
+    until(lambda: "no longer trusted" in posts.release("a")["reason"])
+
+
+def test_retained_junk_does_not_starve_a_release(posts, tmp_path):
+    posts.stop("a")
+    for number in range(115):
+        posts.publish(f"streetnose/a/in/release/junk{number}", str(number), retain=True)
+    posts.operator("1ms").deploy(tmp_path / "new.snm", "a")
+    posts.start("a")
+    until(lambda: posts.model("a") == posts.new)

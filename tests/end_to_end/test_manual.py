@@ -81,7 +81,7 @@ def test_the_updates_page(demo, tmp_path):
     script = script.replace("8883", str(free_port()))
     path = f"{BIN}:{Path(program('mosquitto')).parent}:/usr/bin:/bin"
     shown = run("/bin/bash", "-ec", script, cwd=folder, env={"PATH": path}).stdout
-    assert shown.endswith("kerb-01  confirmed\nkerb-02  confirmed\nkerb-02  confirmed\n")
+    assert shown.count("  confirmed  (runs ") == 3
     assert (
         "rmse"
         in run(BIN / "python", "-c", blocks("docs/updates.md", "python")[0], cwd=folder).stdout

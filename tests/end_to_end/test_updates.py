@@ -11,11 +11,12 @@ from sklearn.ensemble import RandomForestRegressor
 
 from streetnose import trainer
 from streetnose.edge.linux.numpy_ops import to_matrix
+from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.data.write import save_sniffs
 from streetnose.trainer.sealing import sealed
 
 from lamp_posts import LampPosts
-from support import nose_toml, until
+from support import BIN, nose_toml, run, until
 from update_run import fleet_run, kill_run, variant
 
 
@@ -46,7 +47,7 @@ def test_a_model_is_switched_with_no_gap_and_no_warm_up(files, simulated, traini
         readings = pd.DataFrame(posts.readings("a"))
         assert posts.processes["a"].poll() is None
         left = {topic for topic, own in posts.seen.items() if "/in/chunk/" in topic and own[-1]}
-    assert (done.stdout, left) == ("a  confirmed\n", set())
+    assert (done.stdout, left) == (f"a  confirmed  (runs {new.id})\n", set())
     assert "1 confirmed in" in done.stderr
     assert readings["seq"].tolist() == list(range(1, len(readings) + 1))
     assert readings["no2_model"].ne(readings["no2_model"].shift()).sum() == 2
@@ -64,7 +65,10 @@ def test_models_outlast_a_restart_and_roll_back_one_at_a_time(posts, make, train
     posts.stop("a", kill=True)
     posts.start("a")
     assert posts.model("a") == ids[2]
-    assert "not running" in posts.command("rollback", "--all", "--from", ids[1]).stdout
+    assert (
+        "check its id"
+        in posts.command("rollback", "--node", "a", "--from", ids[1], fails=True).stderr
+    )
     posts.command("rollback", "--node", "a")
     assert posts.model("a") == ids[1]
     assert operator.rollback("a", "NO2")[0].is_confirmed
@@ -94,7 +98,9 @@ def test_a_node_that_is_offline_takes_its_latest_release_on_return(
     latest, hasty = make("2.snm"), posts.operator("200ms")
     ozone = trainer.train(simulated[0], "o3", simulated[1], method="linear").model
     trainer.save_model(ozone, tmp_path / "o3.snm")
-    done = posts.command("deploy", "1.snm", "--all", "--timeout", "200ms", "--json", fails=True)
+    done = posts.command(
+        "deploy", "1.snm", "--node", "a,b", "--timeout", "200ms", "--json", fails=True
+    )
     assert [(own["node"], own["state"]) for own in json.loads(done.stdout)] == [
         ("a", "queued"),
         ("b", "queued"),
@@ -202,6 +208,7 @@ def test_a_scikit_learn_pipeline_runs_on_a_node(posts, training, tmp_path):
     posts.command("deploy", "forest.onnx", "--node", "a")
     reading = posts.next_reading("a")
     assert reading["no2_model"] == made["id"]
+    assert made["id"] in run(BIN / "streetnose", "inspect", tmp_path / "forest.onnx").stdout
     assert training.y.min() <= reading["no2_ppb"] <= training.y.max()
 
 
@@ -216,8 +223,9 @@ def test_keys_rotate_also_for_a_node_that_was_away(posts, make, tmp_path):
             "deploy", "--trust", key, "--key", old, "--all", "--timeout", "1s", fails=True
         )
         assert done.stdout.startswith("a  confirmed\nb  queued")
-    assert "not signed by the key" in posts.operator().deploy(tmp_path / "new.snm", "a")[0].detail
-    posts.operator("200ms", keys[2]).deploy(tmp_path / "new.snm", "all")
+    posts.operator("200ms", keys[2]).deploy(tmp_path / "new.snm", ["a", "b"])
+    forgetful = posts.operator().deploy(tmp_path / "new.snm", ["a", "b"])
+    assert all("see --key" in own.detail for own in forgetful)
     posts.start("b")
     posts.stop("a")
     posts.start("a")
@@ -243,6 +251,52 @@ def test_a_folder_gives_each_node_its_own_model(files, training, tmp_path):
 
 
 def test_a_kill_at_any_step_leaves_the_old_model_or_the_new(files, training, tmp_path):
-    counts = kill_run(tmp_path, training.model, files / "log.csv", kills=8, stride=3)
+    counts = kill_run(tmp_path, training.model, files / "log.csv", kills=8, stride=4)
     assert counts["then the old model ran"] + counts["then the new model ran"] == 8
     assert min(counts["then the old model ran"], counts["then the new model ran"]) > 0
+
+
+def test_rollback_passes_over_a_refused_release_and_damaged_files(posts, make, training, tmp_path):
+    ids, operator = [make(f"{number}.snm") for number in range(4)], posts.operator()
+    trainer.keygen(tmp_path / "other.key")
+    posts.start("a")
+    for number in range(3):
+        operator.deploy(tmp_path / f"{number}.snm", "a")
+    posts.stop("a")
+    for path in posts.config("a").parent.glob("state/*/models/*.snm"):
+        if trainer.load_model(path).id != ids[1]:
+            path.write_bytes(b"damaged")
+    posts.start("a")
+    assert posts.model("a") == ids[1]
+    assert "is unusable" in until(lambda: posts.health("a")["problems"])[0]
+    assert (
+        not posts.operator(key=tmp_path / "other.key")
+        .deploy(tmp_path / "3.snm", "a")[0]
+        .is_confirmed
+    )
+    assert operator.rollback("a")[0].is_confirmed
+    assert posts.model("a") == training.model.id
+
+
+def test_a_change_of_key_can_be_undone_while_the_node_is_away(posts, make, tmp_path):
+    other, new = tmp_path / "other.key", make("new.snm")
+    trainer.keygen(other)
+    posts.start("a")
+    posts.stop("a")
+    posts.operator("100ms").rotate(other, "a")
+    assert posts.operator("100ms", other).rotate(posts.key, "a")[0].state == "queued"
+    posts.start("a")
+    until(lambda: posts.release("a", "trusted-key").get("counter") == 2)
+    assert posts.operator().deploy(tmp_path / "new.snm", "a")[0].is_confirmed
+    assert posts.model("a") == new
+
+
+def test_a_mistyped_name_leaves_no_release(posts, training):
+    operator = posts.operator(0.1)
+    assert "no such node" in operator.deploy(training.model, "d")[0].detail
+    with pytest.raises(StreetnoseError, match="canary d is not among"):
+        operator.deploy(training.model, "all", "d")
+    assert [own.state for own in operator.deploy(training.model, "all")] == ["queued"] * 3
+    assert operator.rollback("c")[0].state == "queued"
+    until(lambda: b'"rollback"' in b"".join(posts.seen["streetnose/c/in/release/no2"][-1:]))
+    assert not any("/d/" in topic for topic in posts.seen.copy())

@@ -18,6 +18,7 @@ from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.features import follow
 from streetnose.trainer.methods import BlendedRegressor
 from streetnose.trainer.prediction import sniff_rows
+from streetnose.trainer.report.text import model_text
 
 
 @pytest.mark.parametrize(
@@ -38,6 +39,8 @@ def test_a_regressor_gives_on_a_node_what_it_gives_here(estimator, training, sim
     features = follow(Chain(numpy_ops, base.chains["features"], base.width), log)
     expected = clone(estimator).fit(training.X.to_numpy(), training.y).predict(features)
     np.testing.assert_allclose(found[:, 0], expected, atol=0.01)
+    here = trainer.predict(tmp_path / "m.onnx", log).iloc[:, 0]
+    np.testing.assert_allclose(here, expected, atol=0.01)
     assert node.model.id == made["id"] != base.id
     assert 1 < np.median(found[:, 1]) / made["validation"]["rmse"] < 6
     assert np.isnan(node.run_row([np.nan, *log.iloc[0, 1:]], 60)[0])
@@ -57,6 +60,7 @@ def test_a_classifier(last, nose, odours, tmp_path):
     trainer.save_pipeline(make_pipeline(StandardScaler(), last), nose, tmp_path / "m.onnx")
     node = load_predictor(tmp_path / "m.onnx", None)
     found = np.array([node.run_row(list(row), 0) for row in sniff_rows(nose.model, odours[80:])])
+    assert "Pipeline" in model_text(trainer.inspect(tmp_path / "m.onnx"))
     names = np.take(node.model.classes, found[:, 0].astype(int))
     assert np.mean(names == odours.labels["odour"][80:]) > 0.8
     assert ((found[:, 1] >= 0) & (found[:, 1] < 1)).all()

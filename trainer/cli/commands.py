@@ -182,7 +182,9 @@ def export(
 ) -> None:
     """Write a model as a self-contained ONNX graph."""
     check_writable(onnx, inputs=[model])
-    trainer.save_onnx(trainer.load_model(model), onnx)
+    from streetnose.trainer.models import with_stages
+
+    trainer.save_onnx(with_stages(model), onnx)
     log.info("wrote %s", onnx)
 
 

@@ -7,7 +7,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A weight file (.snm).")]
+ModelFile = Annotated[
+    Path, Argument(metavar="MODEL", help="A weight file (.snm), or to run only, ONNX.")
+]
 Data = Annotated[
     list[Path],
     Argument(help="A unit's log in CSV files, or sniffs: an index, a folder or a table."),

@@ -25,7 +25,7 @@ _KEY = Path("streetnose.key")
 
 KeyFile = Annotated[Path, Option(metavar="FILE", help="The private key.")]
 Nodes = Annotated[list[str] | None, Option(metavar="A,B", help="The nodes. It may be repeated.")]
-All = Annotated[bool, Option("--all", help="Every node that the broker knows.")]
+All = Annotated[bool, Option("--all", help="Every node of the fleet.")]
 Timeout = Annotated[
     str | None,
     Option(metavar="DURATION", help="Wait so long, also for nodes that are offline."),
@@ -151,7 +151,13 @@ def _carry_out(
     def tell(outcome: "Outcome") -> None:
         print(f"{time.monotonic() - start:6.1f} s  {_line(outcome)}", file=sys.stderr, flush=True)
 
-    outcomes = action(trainer.Operator(broker, key=key, timeout=timeout, progress=tell, **settings))
+    try:
+        outcomes = action(
+            trainer.Operator(broker, key=key, timeout=timeout, progress=tell, **settings)
+        )
+    except KeyboardInterrupt:
+        log.warning("stopped. The nodes above may still take their release; no other was sent one")
+        raise
     summary = [own._asdict() for own in outcomes]
     shared.show(summary, lambda _: "\n".join(map(_line, outcomes)), as_json)
     counts = ", ".join(
@@ -164,4 +170,7 @@ def _carry_out(
 
 
 def _line(outcome: "Outcome") -> str:
-    return printable(f"{outcome.node}  {outcome.state}  {outcome.detail}".rstrip())
+    running = f"(runs {outcome.model})" if outcome.model and outcome.is_final else ""
+    return printable(
+        "  ".join(filter(None, (outcome.node, outcome.state, outcome.detail, running)))
+    )

@@ -13,7 +13,7 @@ from streetnose.trainer.fleet.choosing import SELECTORS
 from streetnose.trainer.fleet.pairs import Request
 from streetnose.trainer.fleet.sniff_pairs import SniffPairer
 from streetnose.trainer.fleet.stream_pairs import StreamPairer
-from streetnose.trainer.models import ModelSource, as_model
+from streetnose.trainer.models import ModelSource, with_stages
 
 
 def select(
@@ -33,7 +33,7 @@ def select(
         check_choice("selector", selector, SELECTORS),
     )
     request = Request(samples, selector, window=Window.between(since, until, times), times=times)
-    return pairer_for(as_model(model), data, request).select()
+    return pairer_for(with_stages(model), data, request).select()
 
 
 def pairer_for(model: Model, master: Data | None, request: Request) -> SniffPairer | StreamPairer:

@@ -22,7 +22,7 @@ from streetnose.trainer.fleet.stream_default import StreamDefault
 from streetnose.trainer.fleet.stream_pairs import StreamPairer
 from streetnose.trainer.fleet.verdict import verdict
 from streetnose.trainer.methods.transfer.bayes import Belief, fleet_priors
-from streetnose.trainer.models import ModelSource, as_model
+from streetnose.trainer.models import ModelSource, with_stages
 
 METHODS = ("prior", "svr", "ds", "pds", "sst", "osc", "slope-bias", "fresh")
 _NEED_NO_MASTER = ("prior", "slope-bias", "fresh")
@@ -72,7 +72,7 @@ def transfer_fleet(
 
     `progress` is called with the share of the work that is done.
     """
-    model, times = as_model(model), TimeOptions(timezone, date_order)
+    model, times = with_stages(model), TimeOptions(timezone, date_order)
     check_choice("method", method, METHODS)
     selector = selector or ("medoids" if method == "prior" else "kernel-spxy")
     if master is None and target is None and reference is None:

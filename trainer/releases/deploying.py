@@ -5,9 +5,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from streetnose.edge.linux.config import read_toml
 from streetnose.edge.linux.models import load_predictor
+from streetnose.export.weight_file import encode_model
 from streetnose.protocol.durations import parse_duration
 from streetnose.protocol.errors import StreetnoseError
+from streetnose.protocol.model import Model
 from streetnose.protocol.model_file import read_model_bytes
 from streetnose.protocol.release import (
     CONFIRMED,
@@ -27,12 +30,16 @@ from streetnose.trainer.releases.desk import Desk
 from streetnose.trainer.releases.keys import DEFAULT_KEY_FILE, Key
 from streetnose.trainer.releases.rollout import Progress, Rollout
 from streetnose.trainer.releases.shipment import (
+    QUEUED,
     SKIPPED,
     Outcome,
     Shipment,
+    refusal,
     standing,
     waiting_release,
 )
+
+_ELSEWHERE = "it runs another model"
 
 # What is to be sent to a node, or the outcome if there is nothing to send.
 Plan = Callable[[Desk, str], Shipment | Outcome]
@@ -50,24 +57,26 @@ class Operator:
         *,
         config: str | Path | None = None,
         key: str | Path = DEFAULT_KEY_FILE,
-        timeout: str | None = None,
+        timeout: str | float | None = None,
         progress: Progress = lambda _: None,
         **settings: Any,
     ) -> None:
         self._key, self._site = Key(key), access(broker, config, **settings)
-        self._timeout, self._progress = parse_duration(timeout) if timeout else None, progress
+        self._timeout = parse_duration(timeout) if isinstance(timeout, str) else timeout
+        self._progress = progress
+        # `provision` lists the fleet there. A broker knows too few nodes, or too many.
+        self._fleet: list[str] | None = read_toml(config, _fleet) if config else None
 
     def deploy(
-        self, model: str | Path, nodes: Sequence[str] | str = (), canary: Sequence[str] = ()
+        self, model: Model | str | Path, nodes: Sequence[str] | str = (), canary: Sequence[str] = ()
     ) -> list[Outcome]:
         """In a folder, each file goes to the node of its name. The canaries go first."""
-        source = Path(model)
-        if not source.is_dir():
-            cargo = _cargo(source)
+        if isinstance(model, Model) or not (source := Path(model)).is_dir():
+            cargo = _cargo(model)
             return self._run(nodes, canary, lambda _, node: Shipment(node, *cargo))
         files = _by_node(source)
-        names = list(files) if nodes == "all" or not nodes else [*_listed(nodes), *canary]
-        if lacking := [name for name in (*names, *canary) if name not in files]:
+        names = list(files) if nodes == "all" or not nodes else _listed(nodes)
+        if lacking := [name for name in names if name not in files]:
             raise StreetnoseError(f"{source} has no model for {', '.join(lacking)}")
         cargoes = {name: _cargo(files[name]) for name in names}
         return self._run(names, canary, lambda _, node: Shipment(node, *cargoes[node]))
@@ -80,7 +89,10 @@ class Operator:
             raise StreetnoseError("a model's id has 12 hex digits, as `streetnose inspect` shows")
         if slot and not is_slot(slot := slot.lower()):
             raise StreetnoseError(f"{slot!r} is no slot; those are named like no2")
-        return self._run(nodes, (), lambda desk, node: self._step_back(desk, node, slot, model))
+        outcomes = self._run(nodes, (), lambda desk, node: self._step_back(desk, node, slot, model))
+        if all(own.detail == _ELSEWHERE for own in outcomes):
+            raise StreetnoseError(f"none of these nodes runs the model {model}; check its id")
+        return outcomes
 
     def rotate(
         self, new_key: str | Path, nodes: Sequence[str] | str, canary: Sequence[str] = ()
@@ -89,8 +101,11 @@ class Operator:
         public = Key(new_key).public
 
         def plan(desk: Desk, node: str) -> Shipment | Outcome:
-            if desk.health(node).get("key") == fingerprint(public):
+            keys = _keys_to_come(desk, node)
+            if keys == [fingerprint(public)]:
                 return Outcome(node, CONFIRMED, "it trusts that key already")
+            if keys[-1:] == [fingerprint(public)]:
+                return Outcome(node, QUEUED, "the broker keeps an earlier change to that key")
             return Shipment(node, {"action": KEY, "slot": KEY_SLOT, "key": public})
 
         return self._run(nodes, canary, plan)
@@ -103,6 +118,9 @@ class Operator:
         slots = (
             [slot] if slot else [own for own in running if running[own] == model] or list(running)
         )
+        if not slots:  # it may be waiting for its first
+            topics = (own for own in desk.retained if own.startswith(desk.topics(node).release("")))
+            slots = list(filter(is_slot, (own.rpartition("/")[2] for own in topics)))
         if len(slots) != 1 or not is_slot(slots[0]):
             cause = (
                 f"it has {', '.join(slots)}; name one with --slot"
@@ -113,28 +131,28 @@ class Operator:
         # A release that the node has yet to take is what goes, and not the model before it.
         now = standing(health, slots[0])
         release, waiting = waiting_release(desk, desk.topics(node).release(slots[0]))
-        is_to_come = waiting.get("counter", 0) > now.counter or (
-            release == now.release and not Outcome(node, now.state).is_final
-        )
-        leaving = waiting["model"] if waiting and is_to_come else running.get(slots[0])
+        is_untaken = waiting.get("counter", 0) > now.counter and not desk.is_online(node)
+        is_under_way = release == now.release and not Outcome(node, now.state).is_final
+        leaving = running.get(slots[0])
+        if (is_untaken or is_under_way) and refusal(health, release) is None:
+            leaving = leaving if model and model == leaving else waiting.get("model", leaving)
         if not is_hex(leaving, 12):
             return Outcome(node, REFUSED, f"it reports no model for {slots[0]}")
         if model and leaving != model:
-            return Outcome(node, CONFIRMED, "that model was not running")
+            return Outcome(node, CONFIRMED, _ELSEWHERE)
         return Shipment(node, {"action": ROLLBACK, "slot": slots[0], "model": leaving})
 
     def _run(self, nodes: Sequence[str] | str, canary: Sequence[str], plan: Plan) -> list[Outcome]:
         with self._desk() as desk:
-            named = desk.all_nodes() if nodes == "all" else _listed(nodes)
+            named = (self._fleet or desk.all_nodes()) if nodes == "all" else _listed(nodes)
+            if nodes and not named:
+                raise StreetnoseError(f"the broker shows no node under {self._site.prefix}/")
+            if not named:
+                raise StreetnoseError("name nodes with --node, or give --all")
             canary = _listed(canary)
+            if strays := [name for name in canary if name not in named]:
+                raise StreetnoseError(f"the canary {strays[0]} is not among the nodes to update")
             others = [name for name in named if name not in canary]
-            if not (others or canary):
-                where = f"under {self._site.prefix}/ that this account can read"
-                raise StreetnoseError(
-                    f"the broker knows no node {where}"
-                    if nodes
-                    else "name nodes with --node, or give --all"
-                )
             desk.follow([*canary, *others])
             outcomes = self._wave(desk, canary, plan)
             if all(own.is_confirmed for own in outcomes):
@@ -144,18 +162,26 @@ class Operator:
             ]
 
     def _wave(self, desk: Desk, nodes: Sequence[str], plan: Plan) -> list[Outcome]:
-        planned = [self._without_key(desk, node) or plan(desk, node) for node in nodes]
+        planned = [self._checked(desk, plan(desk, node)) for node in nodes]
         known = [self._told(own) for own in planned if isinstance(own, Outcome)]
         rollout = Rollout(desk, self._key, self._timeout, self._progress)
         ran = rollout.run([own for own in planned if isinstance(own, Shipment)])
         outcomes = {own.node: own for own in known + ran}
         return [outcomes[node] for node in nodes]
 
-    def _without_key(self, desk: Desk, node: str) -> Outcome | None:
-        health = desk.health(node)
-        if health and desk.is_online(node) and not health.get("key"):
+    def _checked(self, desk: Desk, planned: Shipment | Outcome) -> Shipment | Outcome:
+        """A release that cannot be taken must not replace one that is waiting."""
+        if isinstance(planned, Outcome):
+            return planned
+        node, ours = planned.node, fingerprint(self._key.public)
+        keys = _keys_to_come(desk, node)
+        if keys and keys[-1] != ours:
+            return Outcome(node, REFUSED, f"it trusts the key {keys[-1]}, not {ours}; see --key")
+        if not keys and desk.health(node) and desk.is_online(node):
             return Outcome(node, REFUSED, "it trusts no key; give it `public_key` in [updates]")
-        return None
+        if not desk.health(node) and self._fleet and node not in self._fleet:
+            return Outcome(node, REFUSED, "the fleet has no such node")
+        return planned
 
     def _told(self, outcome: Outcome) -> Outcome:
         self._progress(outcome)
@@ -172,6 +198,30 @@ class Operator:
             desk.close()
 
 
+def _keys_to_come(desk: Desk, node: str) -> list[str]:
+    """The fingerprint of the key that a node trusts, and of each that is waiting to follow."""
+    health = desk.health(node)
+    keys, counter = (
+        [str(health["key"])] if health.get("key") else [],
+        standing(health, KEY_SLOT).counter,
+    )
+    while keys:
+        link = waiting_release(desk, desk.topics(node).release(f"{KEY_SLOT}-{keys[-1]}"))[1]
+        if link.get("action") != KEY or link["counter"] <= counter:
+            break
+        keys, counter = [*keys, fingerprint(link["key"])], link["counter"]
+    return keys
+
+
+def _fleet(top: dict[str, Any], _: Path) -> list[str] | None:
+    nodes = top.get("nodes")
+    if nodes is not None and not (
+        isinstance(nodes, list) and all(isinstance(n, str) for n in nodes)
+    ):
+        raise StreetnoseError("`nodes` must be a list of names")
+    return nodes
+
+
 def _listed(nodes: Sequence[str] | str) -> list[str]:
     return [nodes] if isinstance(nodes, str) else list(dict.fromkeys(nodes))
 
@@ -186,11 +236,14 @@ def _by_node(folder: Path) -> dict[str, Path]:
     return files
 
 
-def _cargo(path: Path) -> tuple[dict[str, Any], bytes]:
-    """A model that fails its check vectors here is sent nowhere."""
-    model, content = load_predictor(path, None).model, read_model_bytes(str(path))
+def _cargo(source: Model | str | Path) -> tuple[dict[str, Any], bytes]:
+    """A file that fails its check vectors here is sent nowhere."""
+    if isinstance(source, Model):
+        model, content, kind = source, encode_model(source), "snm"
+    else:
+        model, content = load_predictor(Path(source), None).model, read_model_bytes(str(source))
+        kind = "onnx" if Path(source).suffix.lower() == ".onnx" else "snm"
     if not is_slot(model.slot):
-        raise StreetnoseError(f"the target {model.slot!r} of {path} cannot name a slot")
-    kind = "onnx" if path.suffix.lower() == ".onnx" else "snm"
+        raise StreetnoseError(f"the target {model.slot!r} cannot name a slot")
     order = {"action": MODEL, "slot": model.slot, "model": model.id, "format": kind}
     return order | describe_file(content), content

@@ -1,6 +1,7 @@
 """Write all that a fleet needs: each node's folder, the broker's files, and the operator's."""
 
 import copy
+import logging
 import os
 import secrets
 import shutil
@@ -19,11 +20,13 @@ from streetnose.trainer.fleet.access import access
 from streetnose.trainer.releases import certificates, mosquitto
 from streetnose.trainer.releases.keys import DEFAULT_KEY_FILE, Key, write_private
 
+log = logging.getLogger(__name__)
+
 _ACCOUNTS = {"operator.toml": mosquitto.OPERATOR, "viewer.toml": mosquitto.VIEWER}
 
 
 def provision(
-    nodes: Sequence[str],
+    nodes: Sequence[str] | str,
     broker: str,
     folder: str | Path,
     *,
@@ -34,6 +37,7 @@ def provision(
     """Add nodes to a fleet's folder. Those that are there stay as they are. Return the new ones."""
     folder, template, public = Path(folder), Path(template), Key(key).public
     target, values = access(broker).broker, read_toml(template, lambda top, _: top)
+    nodes = [nodes] if isinstance(nodes, str) else nodes
     for name in nodes:
         if not Topics(name).node.strip("."):
             raise StreetnoseError(f"the node name {name!r} cannot name a folder")
@@ -42,6 +46,8 @@ def provision(
     old = [read_config(path) for path in sorted(folder.glob("nodes/*/node.toml"))]
     if other := next((own for own in old if own.broker.address != target.address), None):
         raise StreetnoseError(f"{other.node} in {folder} uses the broker {other.broker.address}")
+    if others := [own.node for own in old if own.public_key != public]:
+        log.warning("node.toml names another key than %s for: %s", key, ", ".join(others))
     new = [name for name in dict.fromkeys(nodes) if not (folder / "nodes" / name).exists()]
     if not (old or new):
         raise StreetnoseError("name at least one node")
@@ -108,6 +114,11 @@ def _write_broker(folder: Path, address: str, broker: Broker, installed_at: Path
             login |= {"prefix": prefix} if prefix != DEFAULT_PREFIX else {}
             write_private(folder / name, tomli_w.dumps({"mqtt": login}).encode())
         logins.append(access(config=folder / name).broker)
+    operator = read_toml(folder / "operator.toml", lambda top, _: top)
+    names = [own.node for own in nodes]
+    if gone := [name for name in operator.get("nodes", ()) if name not in names]:
+        log.warning("these have no folder any more, and lose their accounts: %s", ", ".join(gone))
+    _replace(folder / "operator.toml", tomli_w.dumps(operator | {"nodes": names}).encode())
     accounts = {str(own.username): str(own.password) for own in logins}
     if len(accounts) < len(logins) or not all(own.password for own in logins):
         raise StreetnoseError(f"each node in {folder} needs a `username` and `password` of its own")

@@ -31,6 +31,7 @@ class Rollout:
         self._unsent, self._open = list(reversed(shipments)), list[Shipment]()
         self._outcomes = {own: Outcome(own.node, QUEUED, "it was not sent") for own in shipments}
         self._since: dict[Shipment, float] = {}
+        self._seen_at: dict[Shipment, float] = {}
         self._repeat_after = dict.fromkeys(shipments, _FIRST_REPEAT_SECONDS)
         self._deadline = time.monotonic() + (self._timeout or DEFAULT_SECONDS)
         while True:
@@ -63,6 +64,8 @@ class Rollout:
         if outcome != self._outcomes[shipment] or shipment not in self._since:
             self._outcomes[shipment], self._since[shipment] = outcome, now
             self._progress(outcome)
+        if shipment not in self._seen_at or self._desk.is_online(shipment.node):
+            self._seen_at[shipment] = now
         stalled = now - self._since[shipment]
         if outcome.is_final:
             shipment.clear(self._desk)
@@ -72,9 +75,7 @@ class Rollout:
             shipment.publish(self._desk)
 
     def _is_away(self, shipment: Shipment, now: float) -> bool:
-        if self._timeout or self._desk.is_online(shipment.node):
-            return False
-        return now > self._since[shipment] + OFFLINE_SECONDS
+        return not self._timeout and now > self._seen_at[shipment] + OFFLINE_SECONDS
 
     def _reconnect(self) -> bool:
         self._desk.close()

@@ -34,6 +34,7 @@ class Outcome(NamedTuple):
     node: str
     state: str
     detail: str = ""
+    model: str = ""  # the id of the one that the node says it runs
 
     @property
     def is_confirmed(self) -> bool:
@@ -73,7 +74,7 @@ def waiting_release(desk: Desk, topic: str) -> tuple[str, dict[str, Any]]:
     return "", {}
 
 
-def _refusal(health: dict[str, Any], release: str) -> str | None:
+def refusal(health: dict[str, Any], release: str) -> str | None:
     with suppress(*MALFORMED):
         return str({own["release"]: own["reason"] for own in health["refusals"]}[release])[:500]
     return None
@@ -122,6 +123,9 @@ class Shipment:
         desk.retain(self._topic, self._signed)
 
     def clear(self, desk: Desk) -> None:
+        """One that the node did not accept must not pass later, as after a change of key."""
+        if not self._was_taken and desk.retained.get(self._topic) == self._signed:
+            desk.retain(self._topic, b"")
         self._clear(desk, digest(self._signed), chunk_count(len(self._content)))
 
     def outcome(self, desk: Desk, key: Key) -> Outcome:
@@ -130,10 +134,11 @@ class Shipment:
         now = standing(health, self._order["slot"])
         if now.release == release:
             self._was_taken = True
-            return Outcome(self.node, now.state, now.reason)
+            running = health.get(f"{self._order['slot']}_model") or ""
+            return Outcome(self.node, now.state, now.reason, str(running)[:12])
         if self._was_taken and now.release:
             return Outcome(self.node, REFUSED, "another release has followed it")
-        if (reason := _refusal(health, release)) is not None:
+        if (reason := refusal(health, release)) is not None:
             if now[:2] == self._signed_on[:2] or self._signings >= _MAX_SIGNINGS:
                 return Outcome(self.node, REFUSED, reason)
             self.send(desk, key)

@@ -22,7 +22,7 @@ def _sniff_training(model: Summary) -> str:
         chosen = origin["method"], origin["baseline"]
         rows = [("method", "baseline", "accuracy", "Brier score", "")] + [
             (
-                *(own["method"], own["baseline"], f"{own['accuracy']:.1%}", f"{own['brier']:.3f}"),
+                *(own["method"], own["baseline"], f"{own['accuracy']:.1%}", _brier(own)),
                 "this model" * ((own["method"], own["baseline"]) == chosen),
             )
             for own in scores["candidates"]
@@ -38,6 +38,10 @@ def _sniff_training(model: Summary) -> str:
         for name, own in scores["baselines"].items()
     ]
     return "\n".join([*lines, "", f"RMSE on held-out sniffs{held_out}:", *_table(*errors)])
+
+
+def _brier(candidate: Summary) -> str:
+    return f"{candidate['brier']:.3f}" if "brier" in candidate else ""
 
 
 def _parts(model: Summary) -> list[str]:
@@ -120,7 +124,9 @@ def model_text(model: Summary) -> str:
             *_table(*channels),
             "",
             *_parts(model),
-            f"Stages, with {model['support_vectors']} support vectors:",
+            f"Stages, with {model['support_vectors']} support vectors:"
+            if stages
+            else "An ONNX graph",
             *_table(*stages),
         ]
     )

@@ -50,7 +50,8 @@ class Outbox:
         self, folder: Path, keep: int, clock: Clock, boot: str, problems: Problems
     ) -> None:
         """`boot` is new whenever the machine has started."""
-        self.lost = 0
+        self.added = self.lost = 0
+        self.is_dated = False  # whether the latest reading's clock was synchronised
         self._folder, self._clock, self._boot = OutboxFolder(folder), clock, boot
         self._problems = problems
         self._steps = min(keep, _AGE_STEPS)
@@ -99,6 +100,7 @@ class Outbox:
         synced = reading.fields["clock_synced"]
         moment = None if synced or goes_now else reading.moment
         with self._lock:
+            self.added, self.is_dated = self.added + 1, synced
             made = self._handover["made"] + 1
             self._handover = self._handover | {"made": made, "memory": memory}
             if synced:

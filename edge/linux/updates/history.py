@@ -24,12 +24,14 @@ class History:
         """Skipping rows costs little, since the memory does not depend on their spacing."""
         rows = max(MIN_ROWS, min(MAX_ROWS, WORK_SECONDS / max(seconds_a_row, 1e-6)))
         span = math.ceil(SPAN_SECONDS / self._period)
-        step = 1 if self._last else math.ceil(span / rows)
+        if not self._outbox.is_dated:  # how long the node was off before this run is unknown
+            span = min(span, self._outbox.added)
+        step = 1 if self._last else max(1, math.ceil(span / rows))
         places = self._outbox.latest(span, step, after=self._last)
         if not places:
             return
         self._last = places[-1]
-        is_synced = json.loads(self._outbox.peek(self._last) or "{}").get("clock_synced")
+        is_synced = self._outbox.is_dated
         for place in places:
             reading = json.loads(self._outbox.peek(place) or "{}")
             # The times of a clock that was set cannot be compared with those of one that was not.

@@ -2,23 +2,26 @@
 
 import logging
 import threading
+import time
 from functools import partial
 from typing import Any
 
 from streetnose.edge.core.predictor import Predictor
 from streetnose.edge.linux.config import NodeConfig
 from streetnose.edge.linux.delivery.outbox import Outbox
+from streetnose.edge.linux.models import load_predictor
 from streetnose.edge.linux.room import available_memory
 from streetnose.edge.linux.updates.history import History
 from streetnose.edge.linux.updates.ledger import file_name
 from streetnose.edge.linux.updates.slots import CRASHES, Slots
 from streetnose.edge.linux.updates.trial import try_model
 from streetnose.protocol.errors import StreetnoseError
-from streetnose.protocol.release import MODEL, REFUSED, digest
+from streetnose.protocol.release import CONFIRMED, MODEL, REFUSED, digest
 
 log = logging.getLogger(__name__)
 
 SPARE_MEMORY_BYTES = 20_000_000
+_STOPPING_SECONDS = 30
 
 _one_at_a_time = threading.Lock()
 
@@ -48,27 +51,29 @@ class Installer:
                     record.attempts += 1
                     self._ledger.save()
                 self._install(manifest)
+        except InterruptedError:  # the service is being stopped, which is not the model's fault
+            with self._slots.lock:
+                record.attempts -= record.pending is manifest
+                self._ledger.save()
+            time.sleep(_STOPPING_SECONDS)
+            self.start(manifest)
         except Exception as error:  # a model can raise anything
             reason = str(error) if isinstance(error, StreetnoseError) else repr(error)
             with self._slots.lock:
                 if record.pending is manifest:
                     log.warning("refused the release for %s: %s", manifest["slot"], reason)
-                    record.pending, record.state, record.reason = None, REFUSED, reason[:500]
-                    self._ledger.save()
-                    self._slots.on_change()
+                    self._slots.finish(manifest["slot"], REFUSED, reason[:500])
 
     def _install(self, manifest: dict[str, Any]) -> None:
         slots, slot = self._slots, manifest["slot"]
         record = self._ledger.records[slot]
-        files, seconds = record.files, 0.01
-        if manifest["action"] == MODEL:
-            predictor, seconds = self._tried(manifest)
-            switch = partial(slots.advance, predictor, file_name(manifest))
-            new: Predictor | None = predictor
+        seconds, is_a_rollback = 0.01, manifest["action"] != MODEL
+        if is_a_rollback:
+            new, files = slots.previous(slot)
+            switch = partial(slots.step_back, slot, new, files)
         else:
-            if new := slots.load(slot, files[:-1]):
-                slots.check(new)
-            switch = partial(slots.step_back, slot, new)
+            new, seconds = self._tried(manifest)
+            switch = partial(slots.advance, new, file_name(manifest))
         history = None
         if new and not new.model.instants:
             history = History(self._outbox, new, self._config.period)
@@ -76,8 +81,9 @@ class Installer:
         with slots.lock:
             if record.pending is not manifest:
                 return
-            if manifest["action"] != MODEL and record.files is not files:
-                raise StreetnoseError("the node has just gone back by itself")
+            if is_a_rollback and not slots.is_running(slot, manifest["model"]):
+                slots.finish(slot, CONFIRMED, "the node has gone back by itself")
+                return
             if history:
                 history.follow(seconds)
             switch()
@@ -95,8 +101,7 @@ class Installer:
             )
         if seconds > self._config.reading_seconds / 2:
             raise StreetnoseError(f"a prediction takes {seconds:.2g} s, which is too slow")
-        predictor = self._slots.load(manifest["slot"], [name])
-        assert predictor
+        predictor = load_predictor(path, None)
         if (predictor.model.slot, predictor.model.id) != (manifest["slot"], manifest["model"]):
             raise StreetnoseError("its file holds another model than its manifest names")
         self._slots.check(predictor)

@@ -11,6 +11,7 @@ Answer = tuple[float, float, str]
 STRIKES = 3
 GOOD_TO_CONFIRM = 3
 _WILD_SPREADS = 100
+_NO_ANSWER = (math.nan, math.nan, "missing")
 _SENSOR_FAULTS = ("stuck", "saturated")
 
 
@@ -19,7 +20,7 @@ def ask_safely(question: Question, predictor: Predictor) -> tuple[Answer, str | 
     try:
         return question.put_to(predictor)[1], None
     except Exception as error:
-        return (math.nan, math.nan, "missing"), repr(error)[:300]
+        return _NO_ANSWER, repr(error)[:300]
 
 
 class Probation:
@@ -49,30 +50,37 @@ class Probation:
             return fallback or (new.model, answer)
         if any(x != x for x in question.row(new.model)) or _has(answer, *_SENSOR_FAULTS):
             return new.model, answer
-        fault = self._fault(new.model, answer)
-        if (
-            fault
-            and fallback
-            and not (self._fault(*fallback) or _has(fallback[1], *_SENSOR_FAULTS))
-        ):
+        fault, is_outside = _broken(new.model, answer), _has(answer, "out_of_range")
+        if not fallback:
+            # With nothing to compare, far-out channels may be to blame, or impossible weather.
+            is_to_blame: object = fault and math.isfinite(answer[0]) and not is_outside
+        elif _broken(*fallback) or _has(fallback[1], *_SENSOR_FAULTS):
+            is_to_blame = False
+        elif _has(fallback[1], "out_of_range"):
+            is_to_blame = fault and not is_outside
+        else:
+            # Later on, that is more likely the weather's doing.
+            if is_outside and not self.is_confirmed:
+                fault = fault or "it was out of its range, as a model for another unit is,"
+            is_to_blame = fault
+        if is_to_blame:
             self._strikes += 1
             if self._strikes >= STRIKES:
-                self.failure = f"{fault} in {STRIKES} readings, where the old model was sound"
-            return fallback
-        if math.isfinite(answer[0]):
+                self.failure = f"{fault} in {STRIKES} readings"
+            return fallback or (new.model, _NO_ANSWER)
+        if not fault:
             self._good, self._left = self._good + 1, self._left - 1
         return new.model, answer
 
-    def _fault(self, model: Model, answer: Answer) -> str | None:
-        value, uncertainty, _ = answer
-        if not math.isfinite(value + uncertainty):
-            return "it gave no number"
-        if not model.classes and abs(value) > _WILD_SPREADS * model.header["target"]["spread"]:
-            return f"it gave values like {value:.3g}"
-        # Later on, that is more likely the weather's doing.
-        if not self.is_confirmed and _has(answer, "out_of_range"):
-            return "it was out of its range, as a model for another unit is,"
-        return None
+
+def _broken(model: Model, answer: Answer) -> str | None:
+    value, uncertainty, _ = answer
+    if not math.isfinite(value + uncertainty):
+        return "it gave no number"
+    usual = model.header["checks"][0]["prediction"]
+    if not model.classes and abs(value - usual) > _WILD_SPREADS * model.header["target"]["spread"]:
+        return f"it gave values like {value:.3g}"
+    return None
 
 
 def _has(answer: Answer, *reasons: str) -> bool:

@@ -54,6 +54,7 @@ class Receiver:
         self._outbox, self._has_read = outbox, has_read
         self._downloads: dict[str, Download] = {}
         self._refusals: deque[dict[str, str]] = deque(maxlen=_SHOWN_REFUSALS)
+        self._unsigned: deque[str] = deque(maxlen=2000)
         self._verifications = Allowance(10, 100)
         self._must_subscribe = self._is_resumed = False
         self._superseded: list[Download] = []
@@ -117,7 +118,7 @@ class Receiver:
                 download.take(message.topic, message.payload)
             except OSError as error:
                 self._superseded.append(self._downloads.pop(slot))
-                self._finish(slot, REFUSED, f"the node cannot store it ({error})")
+                self._slots.finish(slot, REFUSED, f"the node cannot store it ({error})")
             if int(download.share * _PROGRESS_STEPS) != before:
                 self._slots.on_change()
 
@@ -129,11 +130,13 @@ class Receiver:
             return
         if leaf.startswith(KEY_SLOT) and leaf != f"{KEY_SLOT}-{fingerprint(key)}":
             return  # another link in the chain of keys
+        if release in self._unsigned:
+            return  # so that retained junk cannot use up every turn
         if not self._verifications.take():
             self._must_subscribe = True
             return
         try:
-            manifest = decode_manifest(verified(content, key))
+            manifest = decode_manifest(self._verified(release, content, key)) | {"signer": key}
             with self._slots.lock:
                 self._accept(release, manifest)
         except StreetnoseError as error:
@@ -143,11 +146,22 @@ class Receiver:
             return
         for refusal in [own for own in self._refusals if own["release"] == release]:
             self._refusals.remove(refusal)
-        if manifest["slot"] in self._downloads:
-            self._superseded.append(self._downloads.pop(manifest["slot"]))
-        self._must_subscribe |= manifest["action"] == KEY
-        self._proceed(manifest["slot"])
+        affected = [manifest["slot"]]
+        if manifest["action"] == KEY:
+            self._must_subscribe, affected = True, list(self._ledger.records)
+            self._unsigned.clear()
+        for slot in affected:
+            if slot in self._downloads:
+                self._superseded.append(self._downloads.pop(slot))
+            self._proceed(slot)
         self._slots.on_change()
+
+    def _verified(self, release: str, content: bytes, key: str) -> bytes:
+        try:
+            return verified(content, key)
+        except StreetnoseError:
+            self._unsigned.append(release)
+            raise
 
     def _accept(self, release: str, manifest: dict[str, Any]) -> None:
         """From here on its counter is spent, whatever becomes of it."""
@@ -181,15 +195,17 @@ class Receiver:
 
     def _proceed(self, slot: str) -> None:
         with self._slots.lock:
-            record, running = self._ledger.records[slot], self._slots.running(slot)
+            record = self._ledger.records[slot]
             if not (manifest := record.pending):
                 return
-            is_running = running is not None and running.model.id == manifest["model"]
-            if manifest["action"] != MODEL:
+            is_running = self._slots.is_running(slot, manifest["model"])
+            if manifest["signer"] != self.key:
+                self._slots.finish(slot, REFUSED, "the key that signed it is no longer trusted")
+            elif manifest["action"] != MODEL:
                 if not is_running:
-                    self._finish(slot, CONFIRMED, "that model was not running")
+                    self._slots.finish(slot, CONFIRMED, "that model was not running")
                 elif not record.files:
-                    self._finish(slot, REFUSED, "there is no earlier model to go back to")
+                    self._slots.finish(slot, REFUSED, "there is no earlier model to go back to")
                 else:
                     self._install(slot)
             elif is_running:
@@ -201,7 +217,7 @@ class Receiver:
         if record.probation:
             record.probation["release"] = record.release
         is_proven = not record.probation or record.probation["confirmed"]
-        self._finish(slot, CONFIRMED if is_proven else PROBATION, "it was running already")
+        self._slots.finish(slot, CONFIRMED if is_proven else PROBATION, "it was running already")
 
     def _fetch(self, slot: str, release: str, manifest: dict[str, Any]) -> None:
         path = self._ledger.folder / file_name(manifest)
@@ -212,7 +228,7 @@ class Receiver:
                 raise StreetnoseError("the node's disk is too full for it")
             self._downloads[slot] = Download(self._topics, release, manifest, path)
         except (OSError, StreetnoseError) as error:
-            self._finish(slot, REFUSED, str(error))
+            self._slots.finish(slot, REFUSED, str(error))
 
     def _install(self, slot: str) -> None:
         # Only now, since most runs of a node see no release.
@@ -223,10 +239,3 @@ class Receiver:
         record.state = CHECKING
         self._slots.on_change()
         Installer(self._config, self._slots, self._outbox, self._has_read).start(record.pending)
-
-    def _finish(self, slot: str, state: str, reason: str) -> None:
-        with self._slots.lock:
-            record = self._ledger.records[slot]
-            record.pending, record.state, record.reason = None, state, reason
-            self._ledger.save()
-        self._slots.on_change()

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 CRASHES = 3
 PROBATION_SECONDS, MIN_PROBATION_READINGS = 86400, 20
-_KEPT_FILES = 4
+_KEPT_FILES = 5
 
 
 class Slots:
@@ -41,6 +41,7 @@ class Slots:
         self._config, self._station, self._boot, self._problems = config, station, boot, problems
         self._configured = {own.model.slot: own.model.id for own in station.predictors}
         self._sources = sources
+        self._usable_depths: dict[str, int] = {}
         self._probations: dict[str, Probation] = {}
         station.answer = self._answer
         for slot, record in self.ledger.records.items():
@@ -62,19 +63,32 @@ class Slots:
     def check(self, predictor: Predictor) -> None:
         self._station.check(self._with(predictor.model.slot, predictor))
 
-    def load(self, slot: str, files: list[str]) -> Predictor | None:
-        """The last of the files, or else node.toml's model."""
-        if files:
-            return load_predictor(self.ledger.folder / files[-1], None)
-        if slot not in self._configured:
-            return None
-        return load_predictor(self._sources[slot], self._config.engine)
+    def is_running(self, slot: str, model_id: str) -> bool:
+        return any(
+            (own.model.slot, own.model.id) == (slot, model_id) for own in self._station.predictors
+        )
+
+    def previous(self, slot: str) -> tuple[Predictor | None, list[str]]:
+        """The newest usable model before the running one, and the files up to it."""
+        files = self._sound_files(slot)[:-1]
+        predictor, depth = self._newest_usable(slot, files)
+        if not predictor and slot in self._sources:
+            predictor = load_predictor(self._sources[slot], self._config.engine)
+        return predictor, files[:depth]
+
+    def finish(self, slot: str, state: str, reason: str) -> None:
+        """End a release that changes no model."""
+        with self.lock:
+            record = self.ledger.records[slot]
+            record.pending, record.state, record.reason = None, state, reason
+            self.ledger.save()
+        self.on_change()
 
     def advance(self, predictor: Predictor, file: str) -> None:
         """Put a new model on probation. Call it with the lock."""
         slot = predictor.model.slot
         record, old = self.ledger.records[slot], self.running(slot)
-        files = record.files
+        files = self._sound_files(slot)
         if (before := self._probations.get(slot)) and not before.is_confirmed:
             files, old = (
                 files[:-1],
@@ -83,7 +97,7 @@ class Slots:
         sniff = self._config.hardware.sniff
         is_confirmed = bool(sniff and not sniff.every)  # it may never be asked for a reading
         self._commit(
-            record,
+            slot,
             files=[*files, file][-_KEPT_FILES:],
             configured=self._configured.get(slot),
             probation={
@@ -96,19 +110,26 @@ class Slots:
         )
         self._run(slot, predictor, self._probation(old, is_confirmed))
 
-    def step_back(self, slot: str, predictor: Predictor | None) -> None:
+    def step_back(self, slot: str, predictor: Predictor | None, files: list[str]) -> None:
         """Call it with the lock."""
-        record = self.ledger.records[slot]
-        self._commit(record, files=record.files[:-1], probation=None, state=CONFIRMED)
+        self._commit(slot, files=files, probation=None, state=CONFIRMED)
         self._run(slot, predictor, None)
 
-    def _commit(self, record: Record, **changes: object) -> None:
+    def _sound_files(self, slot: str) -> list[str]:
+        """Up to the one that runs. Any after it could not be loaded at the start."""
+        return self.ledger.records[slot].files[: self._usable_depths.get(slot)]
+
+    def _commit(self, slot: str, **changes: object) -> None:
         """The one write after which a restart runs the other model."""
+        record = self.ledger.records[slot]
         before = vars(record).copy()
         vars(record).update(changes, pending=None, reason="")
         if not self.ledger.save():
             vars(record).update(before)
             raise StreetnoseError("the node cannot write to its disk")
+        self._usable_depths.pop(slot, None)
+        self._problems.clear(_unusable(slot))
+        self._problems.clear(_gone_back(slot))
 
     def _run(self, slot: str, predictor: Predictor | None, probation: Probation | None) -> None:
         self._station.use(self._with(slot, predictor))
@@ -137,11 +158,15 @@ class Slots:
             trial.update(crashes=trial["crashes"] + bool(is_crash), boot=self._boot)
             if trial["crashes"] >= CRASHES:
                 self._give_up(slot, f"the node died {CRASHES} times with it")
+            elif not self.ledger.save() and is_crash:
+                self._give_up(slot, "the node died with it, and cannot write to its disk to count")
             self.ledger.save()
         if not record.files:
             return
         configured = self.running(slot)
         new, depth = self._newest_usable(slot, record.files)
+        if depth < len(record.files):
+            self._usable_depths[slot] = depth
         if not new:
             return
         probation = None
@@ -153,25 +178,26 @@ class Slots:
     def _newest_usable(self, slot: str, files: list[str]) -> tuple[Predictor | None, int]:
         for depth in range(len(files), 0, -1):
             try:
-                predictor = self.load(slot, files[:depth])
-                assert predictor
+                predictor = load_predictor(self.ledger.folder / files[depth - 1], None)
                 self.check(predictor)
                 return predictor, depth
             except StreetnoseError as error:
-                self._problems.report(
-                    f"a model that was deployed for {slot} is unusable", str(error)
-                )
+                self._problems.report(_unusable(slot), str(error))
         return None, 0
 
     def _give_up(self, slot: str, reason: str) -> None:
         record = self.ledger.records[slot]
-        log.warning("going back from the new model for %s: %s", slot, reason)
-        self._report(record, REVERTED, reason)
+        if self._report(record, REVERTED, reason):
+            log.warning("%s: %s", _gone_back(slot), reason)
+        else:  # the record tells of a later release
+            self._problems.report(_gone_back(slot), reason)
         record.files, record.probation = record.files[:-1], None
 
-    def _report(self, record: Record, state: str, reason: str = "") -> None:
-        if record.probation and record.probation["release"] == record.release:
-            record.state, record.reason = state, reason
+    def _report(self, record: Record, state: str, reason: str = "") -> bool:
+        if not (record.probation and record.probation["release"] == record.release):
+            return False
+        record.state, record.reason = state, reason
+        return True
 
     def _answer(self, question: Question, predictor: Predictor) -> tuple[Model, Answer]:
         slot = predictor.model.slot
@@ -198,3 +224,11 @@ class Slots:
         self.ledger.save()
         self.on_change()
         return published
+
+
+def _unusable(slot: str) -> str:
+    return f"a model that was deployed for {slot} is unusable"
+
+
+def _gone_back(slot: str) -> str:
+    return f"the node went back from its new model for {slot}"

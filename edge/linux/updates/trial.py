@@ -1,6 +1,7 @@
 """Try a model in a process of its own, where a crash, a hang or greed for memory does no harm."""
 
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -22,6 +23,8 @@ def try_model(path: Path) -> tuple[float, int]:
         done = subprocess.run(command, capture_output=True, timeout=SECONDS)
     except subprocess.TimeoutExpired:
         raise StreetnoseError(f"its check vectors did not finish in {SECONDS} s") from None
+    if -done.returncode in (signal.SIGINT, signal.SIGTERM):
+        raise InterruptedError
     if done.returncode:
         cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2][-300:]
         raise StreetnoseError(cause or f"it crashed or ran out of memory (exit {done.returncode})")
