@@ -3,7 +3,7 @@ BIN := .venv/bin
 export ORT_DISABLE_TELEMETRY := 1
 
 # The editable install links each file, so a new file needs a new install.
-SOURCES := $(sort $(shell find protocol edge export trainer -name '*.py'))
+SOURCES := $(sort $(shell find protocol edge export trainer -name '*.py' -o -name '*.html'))
 INSTALLED := .venv/installed-$(firstword $(shell echo $(SOURCES) | cksum))
 
 .PHONY: install demo test faults lint bench

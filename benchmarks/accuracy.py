@@ -17,7 +17,8 @@ from streetnose.trainer import predict, train
 def score(case: Case) -> dict:
     logging.disable(logging.WARNING)
     reference = case.reference.to_frame()
-    model = train(case.log, case.reference.name, reference, until=case.split).model
+    # The peers get the clocks as they are published, and so do we.
+    model = train(case.log, case.reference.name, reference, until=case.split, lag="0").model
     rows = predict(model, case.log).drop(columns="quality").tz_convert(case.log.index.tz)
 
     # Scored here with pandas alone, so that streetnose does not mark its own work.

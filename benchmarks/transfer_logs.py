@@ -38,7 +38,7 @@ CHEMOTOOLS = {
 def trained(case: Case, method: str | None = None) -> object:
     reference = case.reference.to_frame()
     return trainer.train(
-        case.log, case.reference.name, reference, until=case.split, method=method
+        case.log, case.reference.name, reference, until=case.split, method=method, lag="0"
     ).model
 
 

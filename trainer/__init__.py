@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from streetnose.export.bundle import bundle as bundle
     from streetnose.export.onnx_file import save_onnx as save_onnx
     from streetnose.export.weight_file import save_model as save_model
+    from streetnose.trainer.conversion import convert as convert
     from streetnose.trainer.data.sniffs import Sniffs as Sniffs
     from streetnose.trainer.evaluation import evaluate as evaluate
     from streetnose.trainer.fleet.selection import select as select
@@ -27,6 +28,7 @@ _HOMES = {
     "Operator": "trainer.releases.deploying",
     "Sniffs": "trainer.data.sniffs",
     "bundle": "export.bundle",
+    "convert": "trainer.conversion",
     "evaluate": "trainer.evaluation",
     "inspect": "trainer.models",
     "keygen": "trainer.releases.keys",

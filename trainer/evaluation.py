@@ -1,33 +1,32 @@
-"""Score a model: on interval means of what a node would publish, or on labelled sniffs."""
+"""Score a model, or readings that are calibrated already, and write the report."""
 
-import logging
+from collections.abc import Sequence
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from streetnose.edge.linux.numpy_ops import Floats
-from streetnose.protocol.durations import format_duration, parse_duration
+from streetnose.export.output import check_writable, write_atomically
+from streetnose.protocol.durations import parse_duration
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model import Model
+from streetnose.trainer.assessment.carrying import Carrying, error_of, study_transfer
+from streetnose.trainer.assessment.comparison import Comparison
+from streetnose.trainer.assessment.sniffs import compare_sniffs
+from streetnose.trainer.assessment.standards import precision
+from streetnose.trainer.assessment.streams import Terms, compare_model, compare_readings
 from streetnose.trainer.choices import refuse_options
-from streetnose.trainer.data.align import Grid, Window, check_overlap, iso, pair
-from streetnose.trainer.data.colocation import Colocation
+from streetnose.trainer.data import names
+from streetnose.trainer.data.align import Window
+from streetnose.trainer.data.colocation import Colocation, read_log, read_reference
+from streetnose.trainer.data.options import ReadOptions
 from streetnose.trainer.data.sniff_sets import Data
-from streetnose.trainer.data.sniffs import Sniffs, as_words
-from streetnose.trainer.data.stream import Source
-from streetnose.trainer.data.times import TimeOptions
-from streetnose.trainer.models import ModelSource, as_model
-from streetnose.trainer.prediction import predict_sniffs, predict_stream, sniffs_for
-from streetnose.trainer.report.metrics import agreement
-from streetnose.trainer.truth import true_labels, true_series
-
-log = logging.getLogger(__name__)
+from streetnose.trainer.data.stream import OverlapError, Source, Stream, several
+from streetnose.trainer.models import ModelSource, as_model, models_by_name
+from streetnose.trainer.prediction import sniffs_for
 
 
 def evaluate(
-    model: ModelSource,
+    model: ModelSource | None,
     data: Data,
     reference: Source | None = None,
     *,
@@ -35,102 +34,136 @@ def evaluate(
     since: str | datetime | None = None,
     until: str | datetime | None = None,
     interval: str | None = None,
-    timezone: str | None = None,
-    date_order: str | None = None,
+    column: str | Sequence[str] | None = None,
+    target_unit: str | None = None,
+    reference_uncertainty: float = 0.0,
+    report: str | Path | None = None,
+    master_model: ModelSource | None = None,
+    master: Data | None = None,
+    pair_by: Sequence[str] | None = None,
+    **reading: Any,
 ) -> dict[str, Any]:
-    """What `streetnose evaluate --json` prints. Doubtful rows are scored like the others."""
-    model, options = as_model(model), TimeOptions(timezone, date_order)
-    if model.instants:
+    """What `streetnose evaluate --json` prints. Doubtful rows are scored like the others.
+
+    With several units, their scores are in `units`. A report leaves out what a model has seen.
+    """
+    options, paths = (
+        ReadOptions(**reading),
+        [Path(own) for own in (*several(data), reference, model) if isinstance(own, str | Path)],
+    )
+    if report:
+        check_writable(Path(report), paths)
+    else:
+        refuse_options({"master-model": master_model, "master": master}, "scores with no --report")
+    seconds = parse_duration(interval) if interval else None
+    terms = Terms(
+        Window.between(since, until, options), seconds, target, bool(report), reference_uncertainty
+    )
+    models = _models(model, data)
+    if models:
+        refuse_options({"column": column, "target-unit": target_unit}, "a model, which has its own")
+    if models and models[0].instants:
         for_logs = {"reference": reference, "from": since, "until": until, "interval": interval}
         refuse_options(for_logs, "sniffs")
-        return _evaluate_sniffs(model, sniffs_for(model, data), target)
-    window = Window.between(since, until, options)
-    site = Colocation.read(data, reference, options)
-    predictions = predict_stream(model, site.log)
-    truth = true_series(model, site, target)
-    check_overlap(predictions, truth, window)
+        sets = [
+            sniffs_for(own, part)
+            for own, part in zip(models, several(data) if models[1:] else [data], strict=True)
+        ]
+        compared = [
+            compare_sniffs(own, sniffs, target, bool(report))
+            for own, sniffs in zip(models, sets, strict=True)
+        ]
 
-    grid = Grid.between(
-        predictions.index, truth.index, parse_duration(interval) if interval else None
-    )
-    rows = predictions.assign(quality=predictions["quality"] == "ok").astype(float)
-    means, truth = pair(rows, truth, grid, window)
-    if len(truth) < 3:
-        raise StreetnoseError(
-            f"too few hours to score: the reference and all channels cover {len(truth)} intervals "
-            f"of {format_duration(grid.seconds)} to 75%, and at least 3 are needed"
-        )
+        def compare(other: Model) -> Comparison:
+            tested = sets[0][sets[0].labels.index.isin(compared[0].table.index)]
+            return compare_sniffs(other, tested, target, True)
+    else:
+        columns: Sequence[str | None] = [column] if isinstance(column, str) else column or (None,)
+        wanted = target or (models[0].slot if models else columns[0])
+        station = None if reference is None else read_reference(reference, options, wanted)
+        sites = [
+            Colocation.of(own, station, options) for own in _logs(data, options, len(models) > 1)
+        ]
+        if models:
+            pairs = zip(models if models[1:] else models * len(sites), sites, strict=True)
+            compared = [compare_model(own, site, terms) for own, site in pairs]
+        else:
+            unit = target_unit and names.unit_named(target_unit)
+            compared = [
+                compare_readings(own, unit, site, terms) for site in sites for own in columns
+            ]
 
-    origin, length = model.header["origin"], pd.Timedelta(seconds=grid.seconds)
-    seen = (truth.index > pd.Timestamp(origin["from"]) - length) & (
-        truth.index < pd.Timestamp(origin["until"])
-    )
-    if seen.any():
-        log.warning(
-            "%d of the %d intervals lie in the model's training period, which flatters it; "
-            "--from %s leaves them out",
-            *(seen.sum(), len(truth), origin["until"]),
-        )
-    return {
-        "model": model.id,
-        "target": model.slot,
-        "unit": model.unit,
-        "from": iso(truth.index[0]),
-        "until": iso(truth.index[-1] + length),
-        "interval": grid.seconds,
-        "intervals": len(truth),
-        "intervals_in_training_period": int(seen.sum()),
-        **_closeness(means, truth.to_numpy()),
-        "share_ok": float(means["quality"].mean()),
+        def compare(other: Model) -> Comparison:
+            return compare_model(_as_if_carried(other, models[0]), sites[0], terms)
+
+    summary = _summary(compared)
+    if report:
+        from streetnose.trainer.report.page import report_page
+
+        carrying = None
+        if len(compared) == 1 and models and "transfer" in models[0].header:
+            folders = [
+                Path(),
+                *(own for path in paths for own in (path.parent, path.absolute().parent.parent)),
+            ]
+            again = reading | ({"pair_by": pair_by} if pair_by else {})
+            carrying = study_transfer(
+                models[0], data, compare, master_model, master, folders, again
+            )
+            summary |= _gains(carrying)
+        write_atomically(report, report_page(compared, summary, carrying).encode())
+    return summary
+
+
+def _models(model: ModelSource | None, data: Data) -> list[Model]:
+    """From a folder, the model of each file's name."""
+    if model is None:
+        return []
+    if isinstance(model, Model) or not Path(model).is_dir():
+        return [as_model(model)]
+    files = models_by_name(Path(model))
+    units = [Path(own).stem if isinstance(own, str | Path) else "a table" for own in several(data)]
+    if lacking := [name for name in units if name not in files]:
+        raise StreetnoseError(f"{model} has no model for {', '.join(lacking)}")
+    return [as_model(files[name]) for name in units]
+
+
+def _logs(data: Data, options: ReadOptions, are_units: bool) -> list[Stream]:
+    """Files that cover the same time with other values are several units."""
+    if not are_units:
+        try:
+            return [read_log(data, options)]
+        except OverlapError:
+            pass
+    return [read_log(own, options) for own in several(data)]
+
+
+def _as_if_carried(other: Model, carried: Model) -> Model:
+    """It counts the same intervals as seen, so that both are scored on the same."""
+    header = other.header | {key: carried.header[key] for key in ("origin", "transfer")}
+    return Model(header, other.chains, other.id)
+
+
+def _summary(compared: list[Comparison]) -> dict[str, Any]:
+    first, *others = compared
+    if not others:
+        return dict(first.scores)
+    measures = {
+        tuple(own.scores.get(key) for key in ("target", "unit", "interval")) for own in compared
     }
-
-
-def _evaluate_sniffs(model: Model, sniffs: Sniffs, target: str | None) -> dict[str, Any]:
-    truth, predictions = true_labels(model, sniffs, target), predict_sniffs(model, sniffs)
-    scored = ~np.isnan(truth) & predictions.iloc[:, 0].notna().to_numpy()
-    if not scored.any():
-        raise StreetnoseError(f"no sniff in {sniffs.name} has both a label and all channels")
-    truth, predictions = truth[scored], predictions[scored]
-    if model.classes:
-        labels = sniffs.label(target or model.header["target"]["column"])[scored]
-        scores = _recognition(model.classes, as_words(labels), truth, predictions)
-    return {
-        "model": model.id,
-        "target": model.slot,
-        "unit": model.unit,
-        "sniffs": len(truth),
-        "sniffs_left_out": int((~scored).sum()),
-        **(scores if model.classes else _closeness(predictions, truth)),
-        "share_ok": float((predictions["quality"] == "ok").mean()),
+    if len(measures) > 1:
+        raise StreetnoseError("the units must share their target, its unit and their interval")
+    summary: dict[str, Any] = {
+        "units": [{"name": own.name} | own.scores for own in compared],
+        "precision": None,
     }
+    if "interval" in first.scores:
+        series = [own.table["predicted"] for own in compared]
+        gas, unit, seconds = (first.scores[key] for key in ("target", "unit", "interval"))
+        summary["precision"] = precision(series, gas, unit, seconds, first.standard)
+    return summary
 
 
-def _recognition(
-    classes: list[str], labels: pd.Series, truth: Floats, predictions: pd.DataFrame
-) -> dict[str, Any]:
-    """An `unknown` sniff counts by its nearest label. A class that the model lacks is all wrong."""
-    found, unknown = predictions.iloc[:, 0], predictions["quality"].str.contains("unknown")
-    actual = np.where(truth < 0, labels.to_numpy(str), np.take(classes, truth.astype(int)))
-    rows = sorted(set(actual.tolist()), key=lambda name: (name not in classes, name))
-    own = {name: actual == name for name in rows}
-    return {
-        "accuracy": float(np.mean(found.to_numpy() == actual)),
-        "mean_confidence": float(predictions["confidence"].mean()),
-        "share_unknown": float(unknown.mean()),
-        "confusion": {
-            name: {
-                c: int(n)
-                for c, n in found[own[name]].value_counts().reindex(classes, fill_value=0).items()
-            }
-            for name in rows
-        },
-        "unknown": {name: int(unknown[own[name]].sum()) for name in rows},
-    }
-
-
-def _closeness(predictions: pd.DataFrame, actual: Floats) -> dict[str, float | None]:
-    predicted, margins = predictions.iloc[:, :2].to_numpy().T
-    return agreement(predicted, actual) | {
-        "coverage": float((abs(predicted - actual) <= margins).mean()),
-        "mean_uncertainty": float(margins.mean()),
-    }
+def _gains(carrying: Carrying) -> dict[str, Any]:
+    before = carrying.before and error_of(carrying.before)
+    return {"error_before_transfer": before, "error_by_samples": carrying.errors}

@@ -8,6 +8,7 @@ from streetnose.edge.linux.models import load_predictor, ops_for
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model import Model
 from streetnose.protocol.model_file import read_model
+from streetnose.protocol.release import FORMATS
 
 ModelSource = Model | str | Path
 
@@ -34,15 +35,30 @@ def with_stages(model: ModelSource) -> Model:
     return model
 
 
+def models_by_name(folder: Path) -> dict[str, Path]:
+    """A folder such as `transfer` writes."""
+    files: dict[str, Path] = {}
+    for path in sorted(folder.glob("[!.]*")):
+        if path.suffix[1:].lower() in FORMATS and files.setdefault(path.stem, path) != path:
+            raise StreetnoseError(f"{folder} has two models for {path.stem}; remove one")
+    if not files:
+        raise StreetnoseError(f"{folder} holds no .snm or .onnx file")
+    return files
+
+
 def inspect(model: ModelSource) -> dict[str, Any]:
     """The model's id, its header and the kinds of its stages."""
     model = as_model(model)
     stages = [stage for chain in model.chains.values() for stage in chain]
     return {
         "id": model.id,
-        **{key: value for key, value in model.header.items() if key != "checks"},
+        **{key: _without_fingerprints(own) for key, own in model.header.items() if key != "checks"},
         "stages": {
             name: [stage["kind"] for stage in chain] for name, chain in model.chains.items()
         },
         "support_vectors": sum(stage["vectors"].rows for stage in stages if "vectors" in stage),
     }
+
+
+def _without_fingerprints(part: Any) -> Any:
+    return {k: v for k, v in part.items() if k != "seen"} if isinstance(part, dict) else part

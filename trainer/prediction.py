@@ -44,9 +44,12 @@ def predict_stream(model: Model, stream: Stream) -> pd.DataFrame:
 
 
 def predict_sniffs(model: Model, sniffs: Sniffs) -> pd.DataFrame:
-    rows = sniff_rows(model, sniffs)
+    return predict_rows(model, sniff_rows(model, sniffs), sniffs.labels.index)
+
+
+def predict_rows(model: Model, rows: Floats, files: pd.Index) -> pd.DataFrame:
     outputs = numpy_ops.in_chunks(Predictor(model, numpy_ops).run, rows, np.zeros((len(rows), 1)))
-    return _table(model, outputs, sniffs.labels.index)
+    return _table(model, outputs, files)
 
 
 def sniffs_for(model: Model, data: Data) -> Sniffs:

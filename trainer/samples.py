@@ -4,9 +4,10 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
-from streetnose.edge.core.quality import STUCK, WARMING_UP
+from streetnose.edge.core.quality import WARMING_UP
 from streetnose.protocol.durations import format_duration
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.data import names
@@ -18,6 +19,7 @@ from streetnose.trainer.data.align import (
     pair,
     usual_step,
 )
+from streetnose.trainer.data.cleaning import stuck_cells
 from streetnose.trainer.data.colocation import Colocation
 from streetnose.trainer.data.columns import default_channels, is_copy
 from streetnose.trainer.features import Features, find_weather, plan_features
@@ -48,16 +50,22 @@ def choose_channels(
     check_overlap(table, truth, window)
     if given:
         channels = list(dict.fromkeys(site.log.columns(given)))
-        if copies := [name for name in channels if is_copy(table[name], truth)]:
+        original = site.reference.table[str(truth.name)]
+        if copies := [name for name in channels if is_copy(table[name], original)]:
             raise StreetnoseError(f"{copies[0]!r} is the target itself; take it out of --channels")
     elif site.reference is site.log:
         # If no mark tells the target from a sensor, then its like are the station's too.
-        unmarked = names.is_concentration(str(truth.name)) and not names.is_reference(
-            str(truth.name)
-        )
-        station = [name for name in table.columns if unmarked and names.is_concentration(name)]
-        sensors = window.rows(table).drop(columns=[truth.name, *station])
-        channels = default_channels(sensors, truth.to_frame())
+        target = str(truth.name)
+        unmarked = names.is_bare_pollutant(target) and not names.is_reference(target)
+        station = [
+            own for own in table if unmarked and own != target and names.is_bare_pollutant(str(own))
+        ]
+        if station:
+            log.info(
+                "taken for the reference's other instruments: %s", ", ".join(map(str, station))
+            )
+        sensors = window.rows(table).drop(columns=[target, *station])
+        channels = default_channels(sensors, table[[target]])
     else:
         channels = default_channels(window.rows(table), site.reference.table)
     if not channels:
@@ -101,10 +109,10 @@ def collect_samples(
     grid = Grid.between(channels.index, truth.index, interval)
 
     flags = features.watch(channels, period)
-    stuck = flags & STUCK > 0
+    stuck = np.asarray(stuck_cells(channels.iloc[:, features.gas]).any(axis=1))
     if stuck.any():
-        log.warning("left out %d rows in which every gas sensor is stuck", stuck.sum())
-    rows = window.rows(features.compute(channels)[~stuck].dropna())
+        log.warning("left out %d rows in which a gas sensor is stuck", stuck.sum())
+    rows = window.rows(features.compute(channels).loc[~stuck].dropna())
     X, y = pair(rows, truth, grid, window)
 
     wild = wild_rows(rows, _WILD_FEATURE)

@@ -13,6 +13,7 @@ from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.messages import ENVELOPE
 from streetnose.protocol.model import MAX_WIDTH, Model
 from streetnose.trainer import concentration_fit, odour_fit
+from streetnose.trainer.assessment.seen import fingerprints
 from streetnose.trainer.choices import check_choice
 from streetnose.trainer.data import names
 from streetnose.trainer.data.sniff_sets import Data, read_sniffs
@@ -102,6 +103,7 @@ def train_on_sniffs(data: Data, target: str, unit: str | None, options: SniffOpt
             "baseline": fit.baseline,
             "sniffs": sniffs.name,
             "phases": lesson.phases,
+            "seen": fingerprints(curves.reshape(len(y), -1)),
             **fit.origin,
         },
         **fit.header,

@@ -14,11 +14,13 @@ from streetnose.trainer.data import names
 from streetnose.trainer.data.align import Window, iso
 from streetnose.trainer.data.colocation import Colocation
 from streetnose.trainer.data.stream import unix_seconds
+from streetnose.trainer.lag import check_lag
 from streetnose.trainer.methods import BlendedRegressor, LinearCalibration, PatternSearchSVR
 from streetnose.trainer.methods.base import StageRegressor
 from streetnose.trainer.methods.folds import rmse
 from streetnose.trainer.methods.lowering import run_stages
 from streetnose.trainer.methods.uncertainty import uncertainty_stages
+from streetnose.trainer.notes import notes_off
 from streetnose.trainer.samples import Samples, choose_channels, choose_weather, collect_samples
 from streetnose.trainer.sealing import Training, describe_target, sealed
 
@@ -41,16 +43,27 @@ def train_on_stream(
     window: Window,
     seconds: float | None,
 ) -> Training:
-    truth = site.target(target, unit)
-    described = describe_target(str(truth.name), unit)
+    truth, unit = site.target(target, unit or names.unit_of(target))
+    described = describe_target(str(truth.name), None) | {"unit": unit}
     chosen = choose_channels(site, truth, window, channels)
     weather = choose_weather(site, chosen, *weather_names)
-    samples = collect_samples(
-        site.log.table[chosen], truth, weather, method == "blend", window, seconds
-    )
+
+    def fitted(reference: pd.Series) -> tuple[Samples, StageRegressor, float]:
+        own = collect_samples(
+            site.log.table[chosen], reference, weather, method == "blend", window, seconds
+        )
+        estimator = _fit(method, own, list(range(own.X.shape[1])))
+        return own, estimator, rmse(own.y.to_numpy() - estimator.held_out_)
+
+    def quiet_error(reference: pd.Series) -> float:
+        with notes_off():
+            return fitted(reference)[2]
+
+    samples, estimator, error = fitted(truth)
+    if site.options.lag is None:
+        check_lag(samples, truth, window, error, quiet_error)
 
     X, y = samples.X.to_numpy(), samples.y.to_numpy()
-    estimator = _fit(method, samples, list(range(X.shape[1])))
     margin = uncertainty_stages(X, y - estimator.held_out_)
     margins = run_stages(margin, samples.rows.to_numpy())
     header = {
@@ -73,6 +86,7 @@ def train_on_stream(
             "method": method,
             "log": site.log.name,
             "reference": site.reference.name,
+            **({"lag": lag} if (lag := site.options.lag_seconds()) else {}),
             "from": iso(samples.y.index[0]),
             "until": iso(samples.y.index[-1] + pd.Timedelta(seconds=samples.grid.seconds)),
         },

@@ -43,7 +43,9 @@ def test_half_of_linear_regressions_error_at_ispra(real_data):
     ],
 )
 def test_logs_that_hold_their_own_reference(real_data, name, split, channels):
-    ours, linear = later_errors(real_data / name, None, "no2", split, channels=channels.split())
+    ours, linear = later_errors(
+        real_data / name, None, "no2", split, channels=channels.split(), lag="0"
+    )
     assert ours < 1.05 * linear
 
 

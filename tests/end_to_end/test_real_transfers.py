@@ -38,7 +38,7 @@ def test_a_really_dead_cell_is_told_from_a_noisy_board(real_data, master, unit, 
     master, unit = (
         read(real_data / f"metasense/{n}.csv").drop(columns=["pt", "nc"]) for n in (master, unit)
     )
-    model = trainer.train(master[:day], "no2").model
+    model = trainer.train(master[:day], "no2", lag="0").model
     found = trainer.transfer(model, unit.loc[day], master).model.header["transfer"]["dead"]
     assert ("no2-A" in found, bool(found)) == (dead, dead)
 

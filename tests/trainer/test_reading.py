@@ -95,13 +95,12 @@ def test_what_stands_for_no_value_is_missing(tmp_path):
     [
         ("", "empty"),
         ("a,b\n1,2\n3,4", "no row has both a time"),
-        ("2020-01-25 13:00,1\n2020-01-25 13:01,2", "no header"),
         ("time,x,x\n2020-01-25 13:00,1,2", "both called 'x'"),
         ("time,x\n01/02/2020 13:00,1\n02/02/2020 13:00,1", "'01/02/2020'.*--date-order"),
         ('time,x\n2020-01-25 13:00,"1,234"', "'1,234' may have a decimal comma"),
         ("time,x\n2020-01-25 13:00,1,5\n2020-01-25 13:01,2,5", "more cells"),
         ("time,x\n" + '2020-01-25,1\n"2020-01-26,2\n2020-01-27,3\n' * 2, "stray quotation"),
-        ("PK\x03\x04\0\0\0", "not a text file"),
+        ("PK\x03\x04\0\0\0", "damaged, or no workbook"),
     ],
 )
 def test_what_cannot_be_read_is_named(tmp_path, text, cause):

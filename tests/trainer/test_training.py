@@ -173,8 +173,8 @@ def test_evaluate_minds_the_unit(simulated, training):
     in_ppm = (reference[["no2_ppb"]] / 1000).set_axis(["NO2 (ppm)"], axis=1)
     expected = evaluate(training.model, log, reference)["rmse"]
     assert evaluate(training.model, log, in_ppm)["rmse"] == pytest.approx(expected)
-    with pytest.raises(StreetnoseError, match="in ugm3, but the model predicts ppb"):
-        evaluate(training.model, log, in_ppm.set_axis(["NO2 (µg/m³)"], axis=1))
+    by_mass = (in_ppm * 1912.5).set_axis(["NO2 (µg/m³)"], axis=1)
+    assert evaluate(training.model, log, by_mass)["rmse"] == pytest.approx(expected, rel=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -198,7 +198,7 @@ def test_evaluate_minds_the_unit(simulated, training):
         (lambda log, ref: (ref, log), {}, "no reference values"),
         (lambda log, ref: (log, ref), {"since": SPLIT, "until": "2024-05-02"}, "must be earlier"),
         (lambda log, ref: (log, ref), {"method": "forest"}, "blend, svr, linear"),
-        (lambda log, ref: (log, ref), {"target_unit": "ppm"}, "is in ppb"),
+        (lambda log, ref: (log, ref), {"target_unit": "mV"}, "cannot be converted"),
     ],
 )
 def test_bad_input_is_named(simulated, spoil, options, cause):

@@ -134,7 +134,7 @@ def test_a_sensor_on_another_scale(fleet, carry, gain, alone):
 def test_a_start_up_transient_and_a_glitch_do_no_harm(carry):
     def spoil(log):
         log.loc[DAY, "no2_we_mv"] += 80 * np.exp(-np.arange(1440) / 40)
-        log.loc[f"{DAY} 14:10" : f"{DAY} 14:25", ELECTRODES] = 0
+        log.loc[f"{DAY} 14:10" : f"{DAY} 14:25", ELECTRODES] = 1
         return log
 
     done, scores = carry(spoil)

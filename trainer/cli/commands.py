@@ -6,13 +6,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
-from typer import Option, Typer
+from typer import Argument, Option, Typer
 
 from streetnose import trainer
 from streetnose.export.output import check_writable
-from streetnose.trainer.cli import nodes, releases, transferring
+from streetnose.trainer.cli import evaluating, nodes, releases, transferring
 from streetnose.trainer.cli import options as shared
-from streetnose.trainer.report.text import evaluation_text, model_text, training_text
+from streetnose.trainer.report.text import model_text, training_text
 
 log = logging.getLogger(__name__)
 
@@ -68,9 +68,7 @@ def train(
     humidity: Annotated[
         str | None, Option(metavar="NAME", help="The humidity channel, if its name is unusual.")
     ] = None,
-    target_unit: Annotated[
-        str | None, Option(metavar="UNIT", help="The target's unit, if its column names none.")
-    ] = None,
+    target_unit: shared.TargetUnit = None,
     group: Annotated[
         str | None,
         Option(metavar="LABEL", help="Validate with sniffs that share it kept together."),
@@ -96,6 +94,12 @@ def train(
     ] = None,
     timezone: shared.Timezone = None,
     date_order: shared.DateOrder = None,
+    site: shared.Site = None,
+    reference_unit: shared.ReferenceUnit = None,
+    reference_timezone: shared.ReferenceTimezone = None,
+    stamps: shared.Stamps = None,
+    standard: shared.Standard = None,
+    lag: shared.Lag = None,
     as_json: shared.Json = False,
 ) -> None:
     """Fit a model to a log and a reference, or to labelled sniffs."""
@@ -121,6 +125,12 @@ def train(
         dimension=dimension,
         timezone=timezone,
         date_order=date_order,
+        site=site,
+        reference_unit=reference_unit,
+        reference_timezone=reference_timezone,
+        stamps=stamps,
+        standard=standard,
+        lag=lag,
     ).model
     trainer.save_model(model, output)
     log.info("wrote %s", output)
@@ -145,34 +155,42 @@ def predict(
     write_csv(table, sys.stdout.buffer)
 
 
+app.command()(evaluating.evaluate)
+
+
 @app.command()
-def evaluate(
-    model: shared.ModelFile,
-    data: shared.Data,
-    reference: shared.Reference = None,
+def convert(
+    file: Annotated[Path, Argument(help="A portal's download, a log or a table.")],
     target: Annotated[
-        str | None, Option(metavar="NAME", help="The reference column, if several would do.")
+        str | None, Option(metavar="NAME", help="Print only this gas's valid values.")
     ] = None,
-    since: shared.Since = None,
-    until: shared.Until = None,
-    interval: shared.Interval = None,
+    target_unit: shared.TargetUnit = None,
     timezone: shared.Timezone = None,
     date_order: shared.DateOrder = None,
-    as_json: shared.Json = False,
+    site: shared.Site = None,
+    reference_unit: shared.ReferenceUnit = None,
+    reference_timezone: shared.ReferenceTimezone = None,
+    stamps: shared.Stamps = None,
+    standard: shared.Standard = None,
+    lag: shared.Lag = None,
 ) -> None:
-    """Score a model against a reference, or on labelled sniffs."""
-    scores = trainer.evaluate(
-        model,
-        data,
-        reference,
-        target=target,
-        since=since,
-        until=until,
-        interval=interval,
+    """Print any readable file as clean CSV, and say how it was understood."""
+    from streetnose.trainer.data.write import write_csv
+
+    table = trainer.convert(
+        file,
+        target,
+        target_unit=target_unit,
         timezone=timezone,
         date_order=date_order,
+        site=site,
+        reference_unit=reference_unit,
+        reference_timezone=reference_timezone,
+        stamps=stamps,
+        standard=standard,
+        lag=lag,
     )
-    shared.show(scores, evaluation_text, as_json)
+    write_csv(table, sys.stdout.buffer, exact=True)
 
 
 @app.command()

@@ -12,11 +12,11 @@ ModelFile = Annotated[
 ]
 Data = Annotated[
     list[Path],
-    Argument(help="A unit's log in CSV files, or sniffs: an index, a folder or a table."),
+    Argument(help="A unit's log in one or more files, or sniffs: an index, a folder or a table."),
 ]
 Reference = Annotated[
     Path | None,
-    Option(metavar="FILE", help="The reference station's CSV, unless the log holds it."),
+    Option(metavar="FILE", help="The reference station's file, unless the log holds it."),
 ]
 Since = Annotated[
     str | None, Option("--from", metavar="TIME", help="Start here, as in 2020-01-25.")
@@ -30,6 +30,27 @@ Timezone = Annotated[
     str | None, Option(metavar="ZONE", help="The zone of times that name none, as in Europe/Rome.")
 ]
 DateOrder = Annotated[str | None, Option(metavar="dmy|mdy", help="How to read 01/02/2020.")]
+Site = Annotated[
+    str | None, Option(metavar="NAME", help="The reference's station, if its file has several.")
+]
+ReferenceUnit = Annotated[
+    str | None, Option(metavar="UNIT", help="The reference's unit, if its file names none.")
+]
+ReferenceTimezone = Annotated[
+    str | None, Option(metavar="ZONE", help="The reference's zone, if it is not the log's.")
+]
+Stamps = Annotated[
+    str | None, Option(metavar="start|end", help="What the reference's times mark of an interval.")
+]
+Standard = Annotated[
+    str | None, Option(metavar="eu|us", help="Convert between ppb and µg/m³ at 20 or at 25 °C.")
+]
+Lag = Annotated[
+    str | None, Option(metavar="DURATION", help="Move the reference later: 1h, -1h, or 0 for not.")
+]
+TargetUnit = Annotated[
+    str | None, Option(metavar="UNIT", help="Convert to it, or name it if the file does not.")
+]
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
 
 

@@ -59,6 +59,12 @@ def transfer(
     jobs: Annotated[int | None, Option(metavar="N", help="How many processes to use.")] = None,
     timezone: shared.Timezone = None,
     date_order: shared.DateOrder = None,
+    site: shared.Site = None,
+    reference_unit: shared.ReferenceUnit = None,
+    reference_timezone: shared.ReferenceTimezone = None,
+    stamps: shared.Stamps = None,
+    standard: shared.Standard = None,
+    lag: shared.Lag = None,
     as_json: shared.Json = False,
 ) -> None:
     """Carry the master's model to other units."""
@@ -83,6 +89,12 @@ def transfer(
             timezone=timezone,
             date_order=date_order,
             jobs=jobs,
+            site=site,
+            reference_unit=reference_unit,
+            reference_timezone=reference_timezone,
+            stamps=stamps,
+            standard=standard,
+            lag=lag,
             progress=progress,
         )
     rows = [save_outcome(name, outcome, plan[name][1]) for name, outcome in outcomes.items()]

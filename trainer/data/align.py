@@ -1,6 +1,5 @@
 """Bring a log and a reference onto one grid of intervals, under the 75% rule."""
 
-import logging
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -11,28 +10,14 @@ from numpy.typing import NDArray
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.durations import format_duration
 from streetnose.protocol.errors import StreetnoseError
-from streetnose.trainer.data.stream import Stream, unix_seconds
+from streetnose.trainer.data.stream import unix_seconds
 from streetnose.trainer.data.times import TimeOptions
-
-log = logging.getLogger(__name__)
 
 MIN_COVERAGE = 0.75
 FINEST_DEFAULT = 3600.0
 
 # Rows over which the sampling period is judged, so that it may change within a log.
 _PERIOD_ROWS = 120
-
-
-def in_time_order(stream: Stream) -> pd.DataFrame:
-    """One row for each time. Rows that share one are averaged."""
-    table = stream.table
-    if table.index.has_duplicates:
-        repeats = table.index.duplicated().sum()
-        log.warning(
-            "%s: %d rows repeat a time; each time's rows are averaged", stream.name, repeats
-        )
-        return table.groupby(level=0).mean()
-    return table.sort_index()
 
 
 def usual_step(times: pd.Index) -> float:

@@ -24,7 +24,8 @@ def find_target(stream: Stream, target: str, own_file: bool, unit: str | None = 
     unit = names.unit_of(target) or unit
     amounts = [name for name in columns if names.unit_of(name) in (None, *names.CONCENTRATIONS)]
     same = [name for name in amounts if names.quantity(name) == wanted]
-    mentioning = [name for name in amounts if names.gas_of(name) == wanted]
+    pollutant = names.pollutant_of(target) if names.is_bare_pollutant(target) else wanted
+    mentioning = [name for name in amounts if names.pollutant_of(name) == pollutant]
     # Beside the sensors, a column called no2 or no2-W may well be one of them.
     for found in (
         [name for name in same + mentioning if names.is_reference(name)],

@@ -5,37 +5,42 @@ import logging
 import re
 import warnings
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from charset_normalizer import from_bytes
 
 from streetnose.protocol.errors import StreetnoseError
-from streetnose.trainer.data.layout import Layout, plain_layout, timed_layout
+from streetnose.trainer.data.files import as_csv, load
+from streetnose.trainer.data.layout import MAX_COLUMNS, Layout, plain_layout
 from streetnose.trainer.data.numbers import decimal_mark, to_numbers
 from streetnose.trainer.data.times import STAMP
 
 log = logging.getLogger(__name__)
 
-MAX_FILE_BYTES = 1024**3
+_SPARE_CELLS = 2
 
 # pandas would also take "None" and "NA" for missing, and those may well be labels.
 _LABELS_KEPT = {"keep_default_na": False, "na_values": ["", "NaN", "nan", "#N/A"]}
 
 
-def read_csv(path: Path) -> pd.DataFrame:
-    """The rows of a log."""
-    content = read_as_utf8(path)
-    layout = timed_layout(content)
-    return parse_rows(content[layout.start :], layout)
-
-
 def read_labelled_csv(path: Path) -> pd.DataFrame:
     """The rows of an index or a table, in which a column with a few numbers may still be text."""
-    content = read_as_utf8(path)
+    content = as_csv(load(path))
     layout = plain_layout(content)
     return parse_rows(content[layout.start :], layout, labelled=True)
+
+
+def parse_text(body: bytes, layout: Layout) -> tuple[pd.DataFrame, int]:
+    """Every cell as text, by its place. Also how many rows had more cells than the header."""
+    wider = replace(layout, width=min(layout.width + _SPARE_CELLS, MAX_COLUMNS))
+    table, skipped = _parse(body, wider, dtype="str", keep_default_na=False)
+    table = table.fillna("").apply(lambda column: column.str.strip(" '\t"))
+    width = len(layout.header)
+    shifted = (table.iloc[:, width:] != "").any(axis=1)
+    table = table[~shifted & (table != "").any(axis=1)]
+    return table.iloc[:, :width], skipped + int(shifted.sum())
 
 
 def parse_rows(body: bytes, layout: Layout, labelled: bool = False) -> pd.DataFrame:
@@ -49,25 +54,6 @@ def parse_rows(body: bytes, layout: Layout, labelled: bool = False) -> pd.DataFr
     table = _name_columns(table.dropna(how="all"), layout.header)
     share = 0.5 if labelled else 0.1
     return pd.DataFrame({name: to_numbers(table[name], mark, share) for name in table.columns})
-
-
-def read_as_utf8(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            size = path.stat().st_size  # 0 for a pipe
-            content = b"" if size > MAX_FILE_BYTES else file.read((size or MAX_FILE_BYTES) + 1)
-    except OSError as error:
-        raise StreetnoseError(f"cannot read it: {error.strerror}") from None
-    if max(size, len(content)) > MAX_FILE_BYTES:
-        raise StreetnoseError(f"it is over the limit of {MAX_FILE_BYTES} bytes; split it")
-    return to_utf8(content)
-
-
-def to_utf8(content: bytes) -> bytes:
-    text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if text is None or "\0" in str(text)[:100]:
-        raise StreetnoseError("it is not a text file; save it as CSV")
-    return str(text).encode()
 
 
 def _parse(body: bytes, layout: Layout, **options: Any) -> tuple[pd.DataFrame, int]:

@@ -29,6 +29,9 @@ class Layout:
     header: tuple[str, ...]
     width: int  # of the widest row
     start: int  # the byte at which the rows begin
+    titles: tuple[tuple[str, ...], ...] = ()  # the rows above the header
+    first_row: tuple[str, ...] = ()
+    is_headless: bool = False
 
     def __post_init__(self) -> None:
         if self.width > MAX_COLUMNS:
@@ -36,24 +39,35 @@ class Layout:
 
 
 def timed_layout(content: bytes) -> Layout:
-    """That of a log, whose rows begin where the times do."""
+    """That of a log, whose rows begin where the times do. With no header, they go by place."""
     separator, rows = _first_rows(content, 300, _SEPARATORS, _usual_width)
     first = next((i for i, (cells, _) in enumerate(rows) if _is_data(cells)), None)
     if first is None:  # the values may start later than the times
-        first = next(
-            (i for i, (row, _) in enumerate(rows) if row[1:] and STAMP.match(row[0])), None
+        usual = _usual_width(cells for cells, _ in rows)
+        timed = (
+            i
+            for i, (row, _) in enumerate(rows)
+            if len(row) >= max(usual, 2) and any(map(STAMP.match, row))
         )
+        first = next(timed, None)
     if first is None:
         raise StreetnoseError(
             "no row has both a time, such as 2020-01-25 13:00, and a number, "
             "with commas, semicolons or tabs between them"
         )
     # Titles above the header and units below it have fewer names than it has.
-    header, start = max(rows[:first], key=lambda row: _count_names(row[0]), default=([], 0))
-    if not _count_names(header):
-        raise StreetnoseError("it has no header; add a first line that names the columns")
-    width = max(len(header), *(len(cells) for cells, _ in rows[first:]))
-    return Layout(separator, tuple(header), width, start)
+    place = max(range(first), key=lambda i: _count_names(rows[i][0]), default=0)
+    (header, start), cells = rows[place], rows[first][0]
+    width = max(len(own) for own, _ in rows[first:])
+    is_headless = not first or _count_names(header) < min(2, sum(map(bool, cells)) - 1)
+    if is_headless:
+        place, start = first, rows[first - 1][1] if first else 0
+        stamp = next(i for i, cell in enumerate(cells) if STAMP.match(cell))
+        header = ["time" if i == stamp else f"c{i + 1}" for i in range(width)]
+    titles = tuple(tuple(own) for own, _ in rows[:place])
+    return Layout(
+        separator, tuple(header), max(width, len(header)), start, titles, tuple(cells), is_headless
+    )
 
 
 def plain_layout(content: bytes) -> Layout:
@@ -94,7 +108,7 @@ def _first_rows(
         )
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         return separator, [
-            ([cell.strip() for cell in row], sum(map(len, sample[: reader.line_num])))
+            ([cell.strip().strip("'") for cell in row], sum(map(len, sample[: reader.line_num])))
             for row in reader
         ]
     except csv.Error as error:

@@ -5,13 +5,13 @@ import unicodedata
 from collections.abc import Iterable
 
 _GASES = {
-    "nox": ("nitrogen oxides", "oxides of nitrogen"),
-    "no2": ("nitrogen dioxide", "stickstoffdioxid"),
+    "nox": ("nitrogen oxides", "oxides of nitrogen", "stickoxide"),
+    "no2": ("nitrogen dioxide", "stickstoffdioxid", "dioxyde d azote"),
     "no": ("nitric oxide", "nitrogen monoxide", "stickstoffmonoxid"),
     "o3": ("ozone", "ozon"),
     "co2": ("carbon dioxide",),
     "co": ("carbon monoxide", "kohlenmonoxid"),
-    "so2": ("sulphur dioxide", "sulfur dioxide"),
+    "so2": ("sulphur dioxide", "sulfur dioxide", "schwefeldioxid"),
     "h2s": ("hydrogen sulphide", "hydrogen sulfide"),
     "nh3": ("ammonia",),
     "ch4": ("methane",),
@@ -19,7 +19,7 @@ _GASES = {
 }
 CONCENTRATIONS = ("ppb", "ppm", "ugm3", "mgm3")
 _UNITS = (*CONCENTRATIONS, "mv", "v", "na", "ua", "ohm", "kohm", "hpa")
-_REFERENCE_MARKS = {"ref", "reference", "epa", "gt"}
+_REFERENCE_MARKS = {"ref", "reference", "referenz", "epa", "gt", "frm", "fem", "aurn"}
 _LABELS = ("id", "sample", "label", "class", "concentration", "batch", "day", "repeat", "unit")
 _CLOCK_WORDS = ("time", "timestamp", "datetime", "date", "elapsed", "utc", "zeit")
 _SECONDS = dict.fromkeys(("s", "sec", "secs", "seconds"), 1.0) | {
@@ -75,9 +75,11 @@ _BESIDE_A_LETTER = {
 
 def words(name: str) -> list[str]:
     """ "NO₂ (µg/m³)" gives no2 and ugm3; "airTemp" gives air and temp."""
-    text = unicodedata.normalize("NFKD", name).replace("\u03bc", "u")
+    text = unicodedata.normalize("NFKD", name).replace("\u03bc", "u").replace("\u039c", "U")
     text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", re.sub(r"[\u0300-\u036f]", "", text)).lower()
-    text = re.sub(r"([um]g)[\s/_.]*m[-^\u2212]*3", r" \1m3 ", text)
+    text = re.sub(r"microgram+e?s?", "ug", re.sub(r"milligram+e?s?", "mg", text))
+    text = re.sub(r"([um]g)(?:[-\s/_.]|per)*(?:m[-^\u2212]*3|cubic met(?:er|re))", r" \1m3 ", text)
+    text = re.sub(r"parts per ([bm])illion", r"pp\1", text)
     text = re.sub(r"(pp[bm])v\b", r"\1", text)
     text = " ".join(re.findall(r"[^\W_]+", text))
     for gas, spellings in _GASES.items():
@@ -86,11 +88,37 @@ def words(name: str) -> list[str]:
 
 
 def simplified(name: str) -> str:
-    return re.sub(r"[\s_.\-()\[\]]+", "", name.casefold()) or name
+    return re.sub(r"[\s_.\-()\[\]]+", "", unicodedata.normalize("NFKC", name).casefold()) or name
 
 
 def unit_of(name: str) -> str | None:
     return next((word for word in reversed(words(name)) if word in _UNITS), None)
+
+
+def concentration_in(text: str) -> str | None:
+    return next((word for word in words(text) if word in CONCENTRATIONS), None)
+
+
+def unit_named(text: str) -> str:
+    """The unit that an option names, in the spelling of columns and readings."""
+    return re.sub(r"[^a-z0-9]+", "_", "".join(words(text))).strip("_")[:32]
+
+
+def pollutant_of(name: str) -> str | None:
+    """The gas or the class of particles that a name is about. "Nitrate in PM10" is neither."""
+    text = " ".join(words(name))
+    particles = re.search(r"(?<!in )\bpm ?(10|2 ?5|1)\b", text)
+    return gas_of(name) or ("pm" + particles[1].replace(" ", "") if particles else None)
+
+
+def is_bare_pollutant(name: str) -> bool:
+    """Whether a name is a pollutant's and no more, besides a unit of concentration."""
+    is_bare = quantity(name).replace("_", "") == pollutant_of(name)
+    return is_bare and unit_of(name) in (None, *CONCENTRATIONS)
+
+
+def may_be_gas_sensor(name: str) -> bool:
+    return not (is_weather(name) or is_reference(name))
 
 
 def is_reference(name: str) -> bool:

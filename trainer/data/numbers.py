@@ -11,7 +11,7 @@ from streetnose.protocol.errors import StreetnoseError
 log = logging.getLogger(__name__)
 
 # What loggers write for "no value".
-_SENTINELS = (-9999.0, -999.9, -999.0, -200.0)
+SENTINELS = (-9999.0, -999.9, -999.0, -200.0)
 _WITH_COMMA = r"[-+\x{2212}]?[\d. \x{a0}\x{202f}]*,\d+([eE][-+]?\d+)?\s*%?"
 _THOUSANDS = r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?"
 _THOUSANDS_BY_POINT = r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?"
@@ -52,9 +52,9 @@ def to_numbers(column: pd.Series, mark: str, share: float) -> pd.Series:
         return text
     # A look at a few cells spares long columns of times or labels the full conversion.
     cells = text.dropna()
-    if not _convert(cells.iloc[:: max(1, len(cells) // 200)], mark).notna().mean() > share:
+    if not as_numbers(cells.iloc[:: max(1, len(cells) // 200)], mark).notna().mean() > share:
         return text
-    numbers = _convert(text, mark)
+    numbers = as_numbers(text, mark)
     unreadable = text[numbers.isna()].dropna()
     if len(unreadable):
         log.warning(
@@ -69,7 +69,7 @@ def _holds_times(column: pd.Series) -> bool:
     return bool(cells) and all(re.search(r"\d:\d\d", str(cell)) for cell in cells)
 
 
-def _convert(text: pd.Series, mark: str) -> pd.Series:
+def as_numbers(text: pd.Series, mark: str) -> pd.Series:
     text = text.str.normalize("NFKC").str.replace(r"[ '](\d{3})", r"\1", regex=True)
     text = text.str.replace("\u2212", "-").str.rstrip("% ")
     grouped, group_mark = (_THOUSANDS, ",") if mark == "." else (_THOUSANDS_BY_POINT, ".")
@@ -81,7 +81,7 @@ def blank_non_values(table: pd.DataFrame) -> pd.DataFrame:
     """Infinities become missing, and so does a sentinel well below its column's values."""
     values = table.to_numpy(copy=True)
     values[np.isinf(values)] = np.nan
-    for sentinel in _SENTINELS:
+    for sentinel in SENTINELS:
         marked = values == sentinel
         if marked.any():
             marked &= ~((values < 0.9 * sentinel) & ~marked).any(axis=0)

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.data import names
-from streetnose.trainer.data.csv_file import parse_rows, read_as_utf8
+from streetnose.trainer.data.csv_file import parse_rows
+from streetnose.trainer.data.files import as_csv, load
 from streetnose.trainer.data.layout import Layout, plain_layout
 from streetnose.trainer.data.numbers import blank_non_values
 from streetnose.trainer.data.sniffs import Cycle
@@ -62,7 +63,7 @@ def _batches(paths: Sequence[Path]) -> Iterator[_Batch]:
     batch = None
     for path in paths:
         try:
-            content = read_as_utf8(path)
+            content = as_csv(load(path))
             if batch and batch.top.strip() and content.startswith(batch.top):
                 layout = batch.layout
             else:

@@ -10,7 +10,8 @@ import pandas as pd
 from streetnose.export.output import DATA_SUFFIXES
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.data import names
-from streetnose.trainer.data.csv_file import read_labelled_csv, to_utf8
+from streetnose.trainer.data.csv_file import read_labelled_csv
+from streetnose.trainer.data.files import PACKED_SUFFIXES, as_csv, is_packed, load, to_utf8
 from streetnose.trainer.data.layout import plain_layout
 from streetnose.trainer.data.numbers import blank_non_values
 from streetnose.trainer.data.sniff_files import Recording, read_recordings
@@ -34,13 +35,15 @@ def holds_sniffs(source: SniffSource) -> bool:
     elif Path(source).is_file():
         try:
             with Path(source).open("rb") as file:
-                content = to_utf8(file.read(_PEEK_BYTES))
+                start = file.read(_PEEK_BYTES)
+            whole = load(Path(source)) if is_packed(start) else to_utf8(start)
+            content = as_csv(whole if isinstance(whole, bytes) else whole.head(40))[:_PEEK_BYTES]
             layout = plain_layout(content)
         except StreetnoseError:
             return False
         columns = list(layout.header)
-        lines = content[layout.start :].decode().replace('"', "").splitlines()[:40]
-        cells = [cell.strip() for line in lines for cell in line.split(layout.separator)]
+        lines = content[layout.start :].decode(errors="ignore").replace('"', "").splitlines()[:40]
+        cells = [cell.strip(" '") for line in lines for cell in line.split(layout.separator)]
     else:
         return Path(source).is_dir()
     timed = any(map(names.seconds_in, columns)) or any(STAMP.match(str(cell)) for cell in cells)
@@ -67,6 +70,13 @@ def read_sniffs(data: Data, is_channel: Callable[[str], bool], curves: bool = Fa
     return _gathered(", ".join(part.name for part in parts), pd.concat(labels), recordings)
 
 
+def read_table(path: str | Path) -> pd.DataFrame:
+    try:
+        return read_labelled_csv(Path(path))
+    except StreetnoseError as error:
+        raise StreetnoseError(f"{path}: {error}") from None
+
+
 def _read_one(source: SniffSource, is_channel: Callable[[str], bool], curves: bool) -> Sniffs:
     if isinstance(source, Sniffs):
         return source
@@ -78,14 +88,11 @@ def _read_one(source: SniffSource, is_channel: Callable[[str], bool], curves: bo
         path = Path(source)
         name = Path(os.path.abspath(path)).name  # noqa: PTH100, since a link keeps its own name
         if path.is_dir():
-            index = next((p for p in _files(path) if p.name.lower() == "index.csv"), None)
+            index = next((p for p in _files(path, (".csv",)) if p.stem.lower() == "index"), None)
             if index is None:
                 return _from_folder(name, path)
             path = index
-        try:
-            table, folder = read_labelled_csv(path), path.parent
-        except StreetnoseError as error:
-            raise StreetnoseError(f"{path}: {error}") from None
+        table, folder = read_table(path), path.parent
     if table.empty:
         raise StreetnoseError(f"{name} has no rows")
     if column := next(filter(names.is_file_column, table.columns), None):
@@ -150,7 +157,9 @@ def _visible(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__")))
 
 
-def _files(folder: Path) -> list[Path]:
-    return [
-        path for path in _visible(folder) if path.suffix.lower() in DATA_SUFFIXES and path.is_file()
-    ]
+def _files(folder: Path, suffixes: tuple[str, ...] = DATA_SUFFIXES) -> list[Path]:
+    """Workbooks count only where there is no text file, since beside those they are notes."""
+    files = [path for path in _visible(folder) if path.is_file() and not path.name.startswith("~$")]
+    texts = [path for path in files if path.suffix.lower() in suffixes]
+    packed = [path for path in files if path.suffix.lower() in PACKED_SUFFIXES]
+    return texts + [path for path in packed if not texts or path.stem.lower() == "index"]

@@ -1,7 +1,8 @@
 """A stream is a log: times and columns of numbers."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
@@ -15,13 +16,31 @@ from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.messages import SATURATED_FIELD
 from streetnose.trainer.data import names
-from streetnose.trainer.data.csv_file import read_csv
+from streetnose.trainer.data.csv_file import parse_rows
+from streetnose.trainer.data.files import Content, load, with_index_as_column
+from streetnose.trainer.data.layout import timed_layout
 from streetnose.trainer.data.numbers import blank_non_values
 from streetnose.trainer.data.times import TimeOptions, find_times
 
 log = logging.getLogger(__name__)
 
 Source = str | Path | pd.DataFrame
+
+_SITE_NAMES = (
+    "site",
+    "station",
+    "location",
+    "node",
+    "device",
+    "siteid",
+    "stationid",
+    "sitename",
+    "deviceid",
+)
+
+
+class OverlapError(StreetnoseError):
+    """Several files are not parts of one unit's log."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +49,9 @@ class Stream:
     table: pd.DataFrame  # floats, indexed by UTC time, in the file's order
     zoned: bool  # False if UTC is only assumed
     saturated: pd.Series | None = None  # each row's `raw_saturated`, in a log that a node made
+    notes: tuple[str, ...] = ()  # how it was understood, and what was left out
+    standard: str = "eu"  # for converting its units
+    is_download: bool = False
 
     def find(self, wanted: str) -> str | None:
         return names.find(wanted, self.table.columns)
@@ -79,7 +101,7 @@ def read_stream(sources: object, options: TimeOptions) -> Stream:
         start, end = max(spans[one][0], spans[other][0]), min(spans[one][1], spans[other][1])
         shared = [renamed[i].sort_index().loc[start:end] for i in (one, other) if start < end]
         if shared and not shared[0].equals(shared[1]):
-            raise StreetnoseError(
+            raise OverlapError(
                 f"{parts[one].name} and {parts[other].name} cover the same time with different "
                 "values; several files must be parts of one unit's log"
             )
@@ -87,7 +109,8 @@ def read_stream(sources: object, options: TimeOptions) -> Stream:
         pd.Series(None, part.table.index, object) if part.saturated is None else part.saturated
         for part in parts
     )
-    return Stream(", ".join(part.name for part in parts), pd.concat(renamed), first.zoned, notes)
+    name, said = ", ".join(part.name for part in parts), sum((part.notes for part in parts), ())
+    return Stream(name, pd.concat(renamed), first.zoned, notes, said)
 
 
 def check_same_clock(streams: Sequence[Stream]) -> None:
@@ -110,32 +133,97 @@ def elapsed_column(times: pd.Index) -> Floats:
     return np.diff(seconds, prepend=seconds[:1])[:, None]
 
 
-def _read_one(source: object, options: TimeOptions) -> Stream:
+@contextmanager
+def opened(source: object) -> Iterator[tuple[str, Content]]:
+    """A table's name and content. An error inside names the table."""
     if not isinstance(source, Source):
         raise StreetnoseError(f"a log is a path or a DataFrame, not {type(source).__name__}")
-    name = "the table" if isinstance(source, pd.DataFrame) else Path(source).name
     try:
-        table = _from_frame(source) if isinstance(source, pd.DataFrame) else read_csv(Path(source))
-        times, time_columns, zoned = find_times(table, options)
-        if times.isna().all():
-            raise StreetnoseError(f"no time in the column {time_columns[0]!r} can be read")
+        if isinstance(source, pd.DataFrame):
+            yield "the table", with_index_as_column(source)
+        else:
+            yield Path(source).name, load(Path(source))
     except StreetnoseError as error:
-        place = name if isinstance(source, pd.DataFrame) else source
+        place = "the table" if isinstance(source, pd.DataFrame) else source
         raise StreetnoseError(f"{place}: {error}") from None
-    saturated = None
-    if notes := names.find(SATURATED_FIELD, table.columns):
-        saturated, table = table[notes][np.asarray(times.notna())], table.drop(columns=notes)
-    numbers = table.drop(columns=time_columns).select_dtypes("number").astype(float)
-    numbers = blank_non_values(numbers.set_axis(times)[times.notna()])
-    if times.hasnans:
-        log.warning(
-            "%s: left out %d rows that have no readable time", name, len(times) - len(numbers)
+
+
+def to_stream(
+    name: str,
+    content: Content,
+    options: TimeOptions,
+    site: str | None = None,
+    stamps: str | None = None,
+) -> Stream:
+    notes, table = [], content
+    if isinstance(table, bytes):
+        layout = timed_layout(table)
+        table = parse_rows(table[layout.start :], layout)
+        if layout.is_headless:
+            notes.append("it has no header, so its columns are called c2, c3 and so on, by place")
+    if table.columns.has_duplicates:
+        raise StreetnoseError(
+            f"two columns are both called {table.columns[table.columns.duplicated()][0]!r}"
         )
+    if site:
+        table = _of_site(table, site)
+    times, time_columns, zoned = find_times(table, options, stamps)
+    if times.isna().all():
+        raise StreetnoseError(f"no time in the column {time_columns[0]!r} can be read")
+    if times.hasnans:
+        notes.append(f"left out {np.sum(times.isna())} rows that have no readable time")
+    table, times = table[np.asarray(times.notna())] if times.hasnans else table, times.dropna()
+    _check_one_site(table, times)
+    saturated = None
+    if column := names.find(SATURATED_FIELD, table.columns):
+        saturated, table = table[column], table.drop(columns=column)
+    numbers = table.drop(columns=time_columns).select_dtypes("number").astype(float)
+    numbers = _without_zero_rows(blank_non_values(numbers.set_axis(times)), notes)
+    for note in notes:
+        log.warning("%s: %s", name, note)
     if not zoned:
         log.info("%s: times name no zone and are taken as UTC; --timezone changes that", name)
-    return Stream(name, numbers, zoned, saturated)
+    return Stream(name, numbers, zoned, saturated, tuple(notes))
 
 
-def _from_frame(frame: pd.DataFrame) -> pd.DataFrame:
-    timed = isinstance(frame.index, pd.DatetimeIndex) or frame.index.name is not None
-    return frame.reset_index(drop=not timed).rename(columns=str)
+def _read_one(source: object, options: TimeOptions) -> Stream:
+    with opened(source) as (name, content):
+        return to_stream(name, content, options)
+
+
+def _site_column(table: pd.DataFrame) -> pd.Series | None:
+    found = [name for name in table.columns if names.simplified(name) in _SITE_NAMES]
+    return table[found[0]].astype("str").str.removesuffix(".0") if found else None
+
+
+def _of_site(table: pd.DataFrame, site: str) -> pd.DataFrame:
+    if (sites := _site_column(table)) is None:
+        return table
+    spellings = list(sites.dropna().unique())
+    if (found := names.find(site, spellings)) is None:
+        raise StreetnoseError(f"it has no site {site!r}, but {', '.join(spellings[:12])}")
+    return table[sites == found].reset_index(drop=True)
+
+
+def _check_one_site(table: pd.DataFrame, times: pd.Index) -> None:
+    if not times.has_duplicates or (sites := _site_column(table)) is None:
+        return
+    if sites.groupby(times).nunique().max() > 1:
+        listed = ", ".join(sites.dropna().unique()[:12])
+        raise StreetnoseError(
+            f"it has several values of {sites.name!r} for one time: {listed}. "
+            "For a reference, name one with --site; a log must be one unit's"
+        )
+
+
+def _without_zero_rows(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """A hung bus gives zeros for every sensor. Calibrated values may really all be zero."""
+    sensors = list(filter(names.may_be_gas_sensor, table.columns))
+    if len(sensors) < 2 or all(map(names.is_bare_pollutant, sensors)):
+        return table
+    zero = (table[sensors].to_numpy() == 0).all(axis=1)
+    if not zero.any():
+        return table
+    notes.append(f"left out {zero.sum()} rows in which every sensor is zero, as when a bus hangs")
+    kept = list(filter(names.is_reference, table.columns))
+    return table.mask(zero[:, None] & ~table.columns.isin(kept))

@@ -17,13 +17,13 @@ from streetnose.trainer.data.spreadsheet import as_text
 _BATCH_ROWS = 65_536
 
 
-def write_csv(table: pd.DataFrame, file: BinaryIO) -> None:
-    """First `time` in ISO 8601 and UTC, or `file`. Floats have 7 digits, or are empty."""
+def write_csv(table: pd.DataFrame, file: BinaryIO, exact: bool = False) -> None:
+    """First `time` in ISO 8601 and UTC, or `file`. Floats have 7 digits unless `exact`."""
     if not isinstance(table.index, pd.DatetimeIndex):
-        _write_labelled(table, file)
+        _write_labelled(table, file, 15 if exact else 7)
         return
     header = io.StringIO()
-    csv.writer(header, lineterminator="\n").writerow(["time", *table.columns])
+    csv.writer(header, lineterminator="\n").writerow(["time", *map(as_text, table.columns)])
     file.write(header.getvalue().encode())
 
     times = table.index.to_numpy("datetime64[us]")
@@ -34,17 +34,21 @@ def write_csv(table: pd.DataFrame, file: BinaryIO) -> None:
         rows = slice(start, start + _BATCH_ROWS)
         spelled = pc.replace_substring(pa.array(times[rows]).cast(pa.string()), " ", "T")
         columns = [pc.binary_join_element_wise(spelled, "Z", "")] + [
-            pa.array(column.astype(np.float32) if column.dtype.kind == "f" else column)
+            pa.array(
+                column.astype(np.float32) if column.dtype.kind == "f" and not exact else column
+            )
             for _, column in table.iloc[rows].items()
         ]
         arrow_csv.write_csv(pa.table(columns, names=["time", *table.columns]), file, options)
 
 
-def _write_labelled(table: pd.DataFrame, file: BinaryIO) -> None:
+def _write_labelled(table: pd.DataFrame, file: BinaryIO, digits: int) -> None:
     """A spreadsheet takes none of the text for a formula."""
-    table = table.rename_axis("file").reset_index()
+    table = (
+        table if isinstance(table.index, pd.RangeIndex) else table.rename_axis("file").reset_index()
+    )
     table = table.map(as_text).rename(columns=as_text)
-    file.write(table.to_csv(index=False, lineterminator="\n", float_format="%.7g").encode())
+    file.write(table.to_csv(index=False, lineterminator="\n", float_format=f"%.{digits}g").encode())
 
 
 def save_csv(table: pd.DataFrame, path: Path) -> Path:

@@ -10,6 +10,7 @@ import pandas as pd
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model import Model
+from streetnose.trainer.assessment.seen import fingerprints
 from streetnose.trainer.data.align import iso
 from streetnose.trainer.fleet.pairs import Pairs
 from streetnose.trainer.methods.lowering import run_stages
@@ -72,7 +73,7 @@ def _watched(channel: dict[str, Any], dead: list[str]) -> dict[str, Any]:
 
 def to_model(master: Model, carried: Carried, pairs: Pairs, method: str) -> Model:
     header, added = master.header, carried.added_error
-    target, origin = dict(header["target"]), dict(header["origin"])
+    target = dict(header["target"])
     if master.classes:
         expected = max(own_error(master), added)
     else:
@@ -80,15 +81,11 @@ def to_model(master: Model, carried: Carried, pairs: Pairs, method: str) -> Mode
         largest = carried.margins.largest(target["largest_uncertainty"], master.instants or 1)
         target["largest_uncertainty"] = largest
         expected = float(np.hypot(own_error(master), added))
-    if not master.instants and len(pairs.labelled):
-        # The reference was seen in these hours too, and `evaluate` warns of that.
-        last = pd.Timestamp(pairs.names[-1]) + pd.Timedelta(
-            seconds=header["validation"]["interval"]
-        )
-        origin["from"], origin["until"] = (
-            min(origin["from"], pairs.names[0]),
-            max(origin["until"], iso(last)),
-        )
+    if master.instants:
+        seen = {"seen": fingerprints(pairs.unit.inputs)}
+    else:
+        length = pd.Timedelta(seconds=header["validation"]["interval"])
+        seen = {"from": min(pairs.names), "until": iso(pd.Timestamp(max(pairs.names)) + length)}
 
     lows = np.minimum(carried.ranges.min(axis=0), pairs.extremes[0])
     highs = np.maximum(carried.ranges.max(axis=0), pairs.extremes[1])
@@ -98,7 +95,6 @@ def to_model(master: Model, carried: Carried, pairs: Pairs, method: str) -> Mode
             _watched(channel, carried.dead) | {"low": low, "high": high}
             for channel, low, high in zip(header["channels"], lows, highs, strict=True)
         ],
-        "origin": origin,
         "transfer": {
             "streetnose": version("streetnose"),
             "method": method,
@@ -109,6 +105,7 @@ def to_model(master: Model, carried: Carried, pairs: Pairs, method: str) -> Mode
             "master_error": own_error(master),
             "expected_error": expected,
             "dead": carried.dead,
+            **seen,
         },
     }
     chains = {

@@ -7,8 +7,8 @@ import numpy as np
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.data.align import Window
+from streetnose.trainer.data.options import ReadOptions
 from streetnose.trainer.data.stream import Source
-from streetnose.trainer.data.times import TimeOptions
 from streetnose.trainer.methods.folds import Indices
 from streetnose.trainer.methods.transfer.cell_map import sample_means
 
@@ -24,7 +24,7 @@ class Request:
     reference: Source | None = None
     pair_by: tuple[str, ...] = ()
     window: Window = field(default_factory=lambda: Window(None, None))
-    times: TimeOptions = field(default_factory=TimeOptions)
+    times: ReadOptions = field(default_factory=ReadOptions)
 
     def __post_init__(self) -> None:
         if self.samples is not None and not 1 <= self.samples <= MAX_SAMPLES:

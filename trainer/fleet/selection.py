@@ -7,8 +7,8 @@ import pandas as pd
 from streetnose.protocol.model import Model
 from streetnose.trainer.choices import check_choice, refuse_options
 from streetnose.trainer.data.align import Window
+from streetnose.trainer.data.options import ReadOptions
 from streetnose.trainer.data.sniff_sets import Data
-from streetnose.trainer.data.times import TimeOptions
 from streetnose.trainer.fleet.choosing import SELECTORS
 from streetnose.trainer.fleet.pairs import Request
 from streetnose.trainer.fleet.sniff_pairs import SniffPairer
@@ -29,7 +29,7 @@ def select(
 ) -> pd.DataFrame:
     """The samples in the order chosen: sniffs by file with their labels, or intervals by start."""
     times, selector = (
-        TimeOptions(timezone, date_order),
+        ReadOptions(timezone, date_order),
         check_choice("selector", selector, SELECTORS),
     )
     request = Request(samples, selector, window=Window.between(since, until, times), times=times)

@@ -8,7 +8,7 @@ from streetnose.protocol.durations import format_duration
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model import Model
 from streetnose.trainer.data.align import Grid, Window, check_overlap
-from streetnose.trainer.data.colocation import Colocation, read_log
+from streetnose.trainer.data.colocation import Colocation, read_log, read_reference
 from streetnose.trainer.data.sniff_sets import Data
 from streetnose.trainer.data.stream import Stream, check_same_clock
 from streetnose.trainer.fleet.choosing import choose
@@ -31,7 +31,11 @@ class StreamPairer:
         self._model, self._request = model, request
         self._seconds = model.header["validation"]["interval"]
         reference = request.reference
-        self._reference = None if reference is None else read_log(reference, request.times)
+        self._reference = (
+            None
+            if reference is None
+            else read_reference(reference, request.times, request.target or model.slot)
+        )
         self._log = None if master is None else read_log(master, request.times)
         self._master = None
         if self._log:
@@ -130,7 +134,7 @@ class StreamPairer:
     def _truth(self, log: Stream) -> pd.Series | None:
         if self._request.target is None and self._reference is None:
             return None
-        site = Colocation(log, self._reference or log)
+        site = Colocation(log, self._reference or log, self._request.times)
         return true_series(self._model, site, self._request.target)
 
     def _choose(

@@ -9,9 +9,9 @@ from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model import Model
 from streetnose.trainer.choices import check_choice
 from streetnose.trainer.data.align import Window
+from streetnose.trainer.data.options import ReadOptions
 from streetnose.trainer.data.sniff_sets import Data
 from streetnose.trainer.data.stream import Source
-from streetnose.trainer.data.times import TimeOptions
 from streetnose.trainer.fleet.carried import Carried, to_model
 from streetnose.trainer.fleet.choosing import SELECTORS
 from streetnose.trainer.fleet.each_unit import for_each_unit
@@ -63,16 +63,15 @@ def transfer_fleet(
     pair_by: Sequence[str] | None = None,
     since: str | datetime | None = None,
     until: str | datetime | None = None,
-    timezone: str | None = None,
-    date_order: str | None = None,
     jobs: int | None = None,
     progress: Callable[[float], None] = lambda share: None,
+    **reading: Any,
 ) -> dict[str, Transfer | StreetnoseError]:
     """Each named unit's transfer, or the error that stopped it alone.
 
     `progress` is called with the share of the work that is done.
     """
-    model, times = with_stages(model), TimeOptions(timezone, date_order)
+    model, times = with_stages(model), ReadOptions(**reading)
     check_choice("method", method, METHODS)
     selector = selector or ("medoids" if method == "prior" else "kernel-spxy")
     if master is None and target is None and reference is None:

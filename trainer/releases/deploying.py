@@ -14,7 +14,6 @@ from streetnose.protocol.model import Model
 from streetnose.protocol.model_file import read_model_bytes
 from streetnose.protocol.release import (
     CONFIRMED,
-    FORMATS,
     KEY,
     KEY_SLOT,
     MODEL,
@@ -26,6 +25,7 @@ from streetnose.protocol.release import (
     is_slot,
 )
 from streetnose.trainer.fleet.access import access
+from streetnose.trainer.models import models_by_name
 from streetnose.trainer.releases.desk import Desk
 from streetnose.trainer.releases.keys import DEFAULT_KEY_FILE, Key
 from streetnose.trainer.releases.rollout import Progress, Rollout
@@ -74,7 +74,7 @@ class Operator:
         if isinstance(model, Model) or not (source := Path(model)).is_dir():
             cargo = _cargo(model)
             return self._run(nodes, canary, lambda _, node: Shipment(node, *cargo))
-        files = _by_node(source)
+        files = models_by_name(source)
         names = list(files) if nodes == "all" or not nodes else _listed(nodes)
         if lacking := [name for name in names if name not in files]:
             raise StreetnoseError(f"{source} has no model for {', '.join(lacking)}")
@@ -224,16 +224,6 @@ def _fleet(top: dict[str, Any], _: Path) -> list[str] | None:
 
 def _listed(nodes: Sequence[str] | str) -> list[str]:
     return [nodes] if isinstance(nodes, str) else list(dict.fromkeys(nodes))
-
-
-def _by_node(folder: Path) -> dict[str, Path]:
-    files: dict[str, Path] = {}
-    for path in sorted(folder.glob("[!.]*")):
-        if path.suffix[1:].lower() in FORMATS and files.setdefault(path.stem, path) != path:
-            raise StreetnoseError(f"{folder} has two models for {path.stem}; remove one")
-    if not files:
-        raise StreetnoseError(f"{folder} holds no .snm or .onnx file")
-    return files
 
 
 def _cargo(source: Model | str | Path) -> tuple[dict[str, Any], bytes]:

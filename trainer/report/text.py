@@ -3,6 +3,7 @@
 from typing import Any
 
 from streetnose.protocol.durations import format_duration
+from streetnose.trainer.report.words import amount, eu_sentence, target_range
 
 Summary = dict[str, Any]
 
@@ -33,7 +34,7 @@ def _sniff_training(model: Summary) -> str:
         (
             f"baseline: {name}"
             + f" (this model, {origin['method']})" * (name == origin["baseline"]),
-            _amount(own["rmse"], target["unit"]),
+            amount(own["rmse"], target["unit"]),
         )
         for name, own in scores["baselines"].items()
     ]
@@ -86,9 +87,9 @@ def _stream_training(model: Summary) -> str:
         "",
         "RMSE on held-out blocks of that time:",
         *_table(
-            (f"this model ({origin['method']})", _amount(scores["rmse"], unit)),
-            ("linear regression", _amount(scores["linear_rmse"], unit)),
-            (baseline, _amount(scores["weather_only_rmse"], unit)),
+            (f"this model ({origin['method']})", amount(scores["rmse"], unit)),
+            ("linear regression", amount(scores["linear_rmse"], unit)),
+            (baseline, amount(scores["weather_only_rmse"], unit)),
         ),
     ]
     if not scores["gas_sensors_help"]:
@@ -172,6 +173,26 @@ def transfer_text(outcomes: list[Summary], target: Summary) -> str:
 
 
 def evaluation_text(scores: Summary) -> str:
+    if "units" not in scores:
+        return _unit_text(scores)
+    texts = [f"{own['name']}: {_unit_text(own)}" for own in scores["units"]]
+    if between := scores["precision"]:
+        spread = amount(between["sd"], scores["units"][0]["unit"])
+        rows = [("SD", spread), ("CV", amount(between["cv_percent"], "%")), *_epa(between)]
+        texts.append(
+            "\n".join([f"Between the units, on {between['intervals']} means", "", *_table(*rows)])
+        )
+    return "\n\n".join(texts)
+
+
+def _epa(scores: Summary) -> list[tuple[str, str]]:
+    if not scores.get("epa"):
+        return []
+    missed = [f"{own['name']} ({target_range(own)})" for own in scores["epa"] if not own["met"]]
+    return [("US EPA targets", f"missed: {', '.join(missed)}" if missed else "met on this data")]
+
+
+def _unit_text(scores: Summary) -> str:
     unit, things = scores["unit"], "sniffs" if "sniffs" in scores else "intervals"
     if "accuracy" in scores:
         rows = [
@@ -180,21 +201,27 @@ def evaluation_text(scores: Summary) -> str:
             ("unknown", f"{scores['share_unknown']:.1%}"),
         ]
     else:
-        held = f"{scores['coverage']:.0%} of the {things}"
         rows = [
-            ("RMSE", _amount(scores["rmse"], unit)),
-            ("MAE", _amount(scores["mae"], unit)),
-            ("bias", _amount(scores["bias"], unit)),
-            ("R²", _amount(scores["r2"])),
-            ("slope", _amount(scores["slope"])),
-            ("intercept", _amount(scores["intercept"], unit)),
-            ("95% uncertainty", f"±{_amount(scores['mean_uncertainty'], unit)}, held in {held}"),
+            ("RMSE", amount(scores["rmse"], unit)),
+            ("MAE", amount(scores["mae"], unit)),
+            ("bias", amount(scores["bias"], unit)),
+            ("R²", amount(scores["r2"])),
+            ("slope", amount(scores["slope"])),
+            ("intercept", amount(scores["intercept"], unit)),
         ]
-    rows.append(("quality ok", f"{scores['share_ok']:.0%} of the rows"))
+    if scores.get("coverage") is not None:
+        held = f"held in {scores['coverage']:.0%} of the {things}"
+        rows.append(("95% uncertainty", f"±{amount(scores['mean_uncertainty'], unit)}, {held}"))
+    if scores["share_ok"] is not None:
+        rows.append(("quality ok", f"{scores['share_ok']:.0%} of the rows"))
+    rows += _epa(scores) + (
+        [("EU uncertainty", eu_sentence(scores["eu"]))] if scores.get("eu") else []
+    )
     if scores.get("sniffs_left_out"):
         rows.append(("not scored", f"{scores['sniffs_left_out']} with no label or no prediction"))
     scored = f"{scores['sniffs']} sniffs" if "sniffs" in scores else _intervals(scores)
-    title = f"Model {scores['model']} for {scores['target']}, on {scored}"
+    title = f"Model {scores['model']} for" if scores["model"] else "Readings of"
+    title += f" {scores['target']}, on {scored}"
     return "\n".join(
         [title, "", *_table(*rows), *(_confusion(scores) if "accuracy" in scores else [])]
     )
@@ -206,14 +233,7 @@ def _intervals(summary: Summary) -> str:
 
 
 def _error(value: float, target: Summary) -> str:
-    return f"{value:.1%} wrong" if "classes" in target else _amount(value, target["unit"])
-
-
-def _amount(value: float | None, unit: str | None = None) -> str:
-    if value is None:
-        return "undefined"
-    digits = f"{value:.0f}" if abs(value) >= 99.95 else f"{value:#.3g}"
-    return f"{digits} {unit or ''}".rstrip()
+    return f"{value:.1%} wrong" if "classes" in target else amount(value, target["unit"])
 
 
 def _table(*rows: tuple[str, ...]) -> list[str]:

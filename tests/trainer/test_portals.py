@@ -1,0 +1,228 @@
+"""Made-up downloads in each portal's layout. All hold 10, 11, 12... from 00:00 UTC on 13 June."""
+
+import io
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from streetnose import trainer
+from streetnose.protocol.errors import StreetnoseError
+
+HOUR = pd.Timedelta(hours=1)
+HOURS = pd.date_range("2023-06-13", periods=50, freq="h", tz="UTC")
+VALUES = 10.0 + np.arange(50)
+UK_TITLE = 'Data supplied by UK-air\nAll Data GMT hour ending\nSite Name,,"Mill Lane",\n'
+
+
+def ending(start, zone="UTC", day="%d/%m/%Y"):
+    local = start.tz_convert(zone)
+    return local.strftime(day), f"{local.hour + 1:02}:00"
+
+
+def uk_air(start, value, status="V"):
+    return "{},{},{},{} ugm-3".format(*ending(start), value, status)
+
+
+def uba(start, value):
+    return "DEXX001;\"'{} {}'\";40;{}".format(*ending(start, "Europe/Berlin", "%Y-%m-%d"), value)
+
+
+def london(start, value, site="AB1"):
+    return f"{site},NO2,{start:%d/%m/%Y %H:%M},{value},ug m-3,R"
+
+
+def eea(start, value, validity=1):
+    return f"XX1,SPO1,NO2,{value},µg/m3,{start + HOUR:%F %T} +01:00,{validity}"
+
+
+def airnow(start, value, code=0):
+    local = start - 5 * HOUR
+    return f"Creek,370,NO2,1,{local:%-m/%-d/%Y,%-H:%M},-05:00,{value},PPB,{code}"
+
+
+def openaq(start, value, unit="µg/m³"):
+    return f"7,Square,no2,{value},{unit},{start + HOUR:%FT%TZ}"
+
+
+def lcsqa(start, value, validity=1):
+    return f"{start:%Y/%m/%d %T};FR1;Centre;NO2;{value};µg-m3;{validity}"
+
+
+HEADERS = {
+    uk_air: UK_TITLE + 'Date,Time,"Nitrogen dioxide",Status',
+    uba: '"Station code";Date;"Ozone (O₃) One hour average in µg/m³";'
+    '"Nitrogen dioxide (NO₂) One hour average in µg/m³"',
+    london: "Site,Species,ReadingDateTime,Value,Units,Provisional or Ratified",
+    eea: "AirQualityStation,SamplingPoint,AirPollutant,Concentration,UnitOfMeasurement,"
+    "DatetimeBegin,Validity",
+    airnow: "Site,Site AQS,Param,POC,Date (LST),Time (LST),Offset (LST),Value,Unit,QC Code",
+    openaq: "location_id,location_name,parameter,value,unit,datetimeUtc",
+    lcsqa: "Date de début;code site;nom site;Polluant;valeur;unité de mesure;validité",
+}
+
+
+def download(portal, hours=HOURS, values=VALUES):
+    return "\n".join([HEADERS[portal], *map(portal, hours, values)]) + "\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def convert(text, **options):
+        (tmp_path / "station.csv").write_text(text)
+        return trainer.convert(tmp_path / "station.csv", "no2", **options)
+
+    return convert
+
+
+def check(table, hours=HOURS, values=VALUES):
+    assert list(table.index) == list(hours)
+    assert table.iloc[:, 0].tolist() == pytest.approx(list(values))
+
+
+def options_for(portal):
+    return {"timezone": "UTC"} if portal is lcsqa else {}
+
+
+@pytest.mark.parametrize("portal", HEADERS)
+def test_each_portal_gives_the_same_hours(read, portal):
+    table = read(download(portal), **options_for(portal))
+    check(table)
+    assert list(table.columns) == ["no2_ppb" if portal is airnow else "no2_ugm3"]
+
+
+@pytest.mark.parametrize("portal", HEADERS)
+def test_footers_blank_rows_and_letter_case_change_nothing(read, portal):
+    lines = download(portal).splitlines()
+    text = "\r\n".join([*lines[:20], "", *lines[20:], "", "End of the data"])
+    for spelled in (text.lower(), text.upper()):
+        check(read(spelled, **options_for(portal)))
+
+
+@pytest.mark.parametrize("portal", [london, eea, airnow, openaq])
+@pytest.mark.parametrize("suffix", ["xlsx", "parquet", "csv"])
+def test_a_download_that_was_saved_again(tmp_path, portal, suffix):
+    table, path = pd.read_csv(io.StringIO(download(portal))), tmp_path / f"again.{suffix}"
+    if suffix == "csv":
+        table.to_csv(path, sep=";", decimal=",", index=False, encoding="utf-16")
+    else:
+        getattr(table, {"xlsx": "to_excel", "parquet": "to_parquet"}[suffix])(path, index=False)
+    check(trainer.convert(path, "no2"))
+
+
+@pytest.mark.parametrize(
+    ("portal", "flag"), [(uk_air, "S"), (eea, -1), (airnow, 9), (lcsqa, -1), (eea, -99)]
+)
+def test_a_value_flagged_invalid_is_left_out_and_counted(read, caplog, portal, flag):
+    caplog.set_level("INFO")
+    text = download(portal).replace(portal(HOURS[5], VALUES[5]), portal(HOURS[5], 900, flag))
+    check(read(text, **options_for(portal)), HOURS.delete(5), np.delete(VALUES, 5))
+    assert "49 valid values, left out 1 flagged invalid" in caplog.text
+
+
+def test_uk_air_keeps_its_conventions_without_its_title(read):
+    check(read(download(uk_air).removeprefix(UK_TITLE)))
+
+
+def test_a_spreadsheet_turns_24_into_0_and_leaves_it_in_its_day(read):
+    check(read(download(uk_air).removeprefix(UK_TITLE).replace("24:00", "00:00")))
+
+
+def test_an_american_spreadsheet_puts_the_month_first(read):
+    hours = HOURS - pd.Timedelta(days=10)
+    text = re.sub(r"(\d\d)/(\d\d)/", r"\2/\1/", download(uk_air, hours))
+    check(read(text), hours)
+
+
+def test_retyped_times_void_the_conventions(read):
+    rows = [f"{at:%d/%m/%Y,%I:%M:%S %p},{own}" for at, own in zip(HOURS, VALUES, strict=True)]
+    text = "\n".join(["Date,Time,Nitrogen dioxide", *rows])
+    with pytest.raises(StreetnoseError, match=r"retyped.*--timezone.*--stamps.*--reference-unit"):
+        read(text)
+    check(read(text, timezone="UTC", stamps="start", reference_unit="ugm3"))
+
+
+def test_a_portal_that_names_no_zone_asks(read):
+    with pytest.raises(StreetnoseError, match="--timezone"):
+        read(download(lcsqa))
+    check(read(download(lcsqa), reference_timezone="Europe/Paris"), HOURS - 2 * HOUR)
+
+
+def test_the_logs_zone_does_not_move_a_portal_that_has_its_own(read):
+    check(read(download(uk_air), timezone="Europe/London"))
+
+
+@pytest.mark.parametrize("day", ["2023-03-25", "2023-10-28"])
+def test_hours_around_a_change_of_the_clocks_keep_their_places(read, day):
+    hours = pd.date_range(day, periods=50, freq="h", tz="UTC")
+    found = read(download(uba, hours)).iloc[:, 0]
+    assert len(found) >= 48
+    assert found.tolist() == pd.Series(VALUES, hours)[found.index].tolist()
+
+
+def test_several_sites_need_a_name(read):
+    text = download(london) + "\n".join(london(hour, 99, "CD2") for hour in HOURS)
+    with pytest.raises(StreetnoseError, match="--site: AB1, CD2"):
+        read(text)
+    with pytest.raises(StreetnoseError, match="no site 'ZZ'"):
+        read(text, site="ZZ")
+    check(read(text, site="ab1"))
+
+
+def test_another_gas_is_never_taken_for_the_target(read):
+    with pytest.raises(StreetnoseError, match=r"no reference values for no2.*NOX"):
+        read(download(london).replace("NO2", "NOX"))
+
+
+def test_each_row_is_converted_from_its_own_unit(read):
+    text = download(openaq).replace(openaq(HOURS[0], 10.0), openaq(HOURS[0], 0.1, "ppm"))
+    assert read(text).iloc[:2, 0].tolist() == pytest.approx([191.25, 11], rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("portal", "options", "factor"),
+    [
+        (london, {"target_unit": "ppb"}, 1 / 1.9125),
+        (london, {"target_unit": "ppb", "standard": "us"}, 1 / 1.8805),
+        (airnow, {"target_unit": "µg/m³"}, 1.8805),
+        (airnow, {"target_unit": "ppm"}, 0.001),
+    ],
+)
+def test_units_convert_by_the_portals_standard(read, portal, options, factor):
+    assert read(download(portal), **options).iloc[0, 0] == pytest.approx(10 * factor, rel=1e-4)
+
+
+def test_airbase_has_a_row_a_day(tmp_path):
+    cells = [f"{own}\t{int(own != 12)}" for own in VALUES[:48]]
+    path = tmp_path / "XX000010000800100hour.1-1-2023.31-12-2023"
+    path.write_text(
+        "2023-06-13\t{}\n2023-06-14\t{}\n".format(*map("\t".join, (cells[:24], cells[24:])))
+    )
+    table = trainer.convert(path, "no2", timezone="UTC", reference_unit="ugm3")
+    check(table, HOURS[:48].delete(2), np.delete(VALUES[:48], 2))
+
+
+def test_a_plain_table_must_settle_its_zone_and_unit(read):
+    text = pd.DataFrame({"time": HOURS.tz_localize(None) + HOUR, "NO2": VALUES}).to_csv(index=False)
+    with pytest.raises(StreetnoseError, match=r"--timezone.*--reference-unit"):
+        read(text)
+    check(read(text, timezone="UTC", reference_unit="ppb", stamps="end"))
+
+
+@given(
+    st.sampled_from(list(HEADERS)), st.integers(0, 3000), st.integers(0, 40), st.text(max_size=6)
+)
+def test_a_damaged_download_is_read_or_refused(tmp_path_factory, portal, place, length, filler):
+    text, path = download(portal), tmp_path_factory.getbasetemp() / "damaged.csv"
+    place %= len(text)
+    path.write_text(text[:place] + filler + text[place + length :])
+    try:
+        table = trainer.convert(path, "no2", timezone="UTC")
+    except StreetnoseError as error:
+        assert "damaged.csv" in str(error)
+    else:
+        assert table.index.is_monotonic_increasing
+        assert np.isfinite(table.to_numpy()).all()
