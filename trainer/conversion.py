@@ -11,6 +11,7 @@ from streetnose.trainer.data import names
 from streetnose.trainer.data.align import iso, usual_step
 from streetnose.trainer.data.cleaning import stuck_cells
 from streetnose.trainer.data.colocation import Colocation, read_reference
+from streetnose.trainer.data.columns import find_target
 from streetnose.trainer.data.options import ReadOptions
 from streetnose.trainer.data.sniff_sets import holds_sniffs, read_table
 from streetnose.trainer.data.stream import Source, Stream
@@ -36,9 +37,10 @@ def convert(
         return _described(stream.name, stream.table.dropna(how="all"))
     wanted = names.unit_named(target_unit) if target_unit else names.unit_of(target)
     # In a log, a column called no2 may be a sensor, and those marked as references go first.
-    values, unit = Colocation(Stream("", stream.table, True), stream, options).target(
-        target, wanted
-    )
+    site = Colocation(Stream("", stream.table, True), stream, options)
+    # --target-unit says what to convert to, and so does not settle what the file has.
+    is_stated = site.stated_unit(find_target(stream, target, True, wanted))
+    values, unit = site.target(target, wanted if is_stated else None)
     questions = [
         "Its times name no zone; give --timezone, such as UTC or Europe/Paris."
         * (not stream.zoned),

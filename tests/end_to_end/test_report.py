@@ -9,7 +9,9 @@ from playwright.sync_api import sync_playwright
 
 from streetnose import trainer
 from streetnose.protocol.errors import StreetnoseError
-from streetnose.trainer.data.write import save_csv
+from streetnose.trainer.assessment.comparison import Comparison
+from streetnose.trainer.data.write import save_csv, save_sniffs
+from streetnose.trainer.report.verdict import verdict
 
 from support import BIN, SPLIT, program, run
 
@@ -147,3 +149,37 @@ def test_an_odour_model_shows_its_confusions_and_windows(odours, report, opened)
     assert "of 60 sniffs were named correctly" in page.inner_text("#verdict")
     assert HOSTILE in page.inner_text("#answers")
     assert page.locator("#parts img").count() >= 1
+
+
+def test_the_verdict_tells_what_was_assumed_and_moved(simulated, training, report, opened):
+    log, reference = simulated
+    bare = reference[["no2_ppb"]].set_axis(["no2"], axis=1)
+    scores = trainer.evaluate(training.model, log, bare, report=report, lag="1h")
+    page = opened()
+    for words in ("ppb is assumed", "--reference-unit", "1 h later, with --lag"):
+        assert words in page.inner_text("#verdict")
+    assert f"{scores['share_ok']:.1%} ok" in page.inner_text("#completeness")
+
+
+def test_an_uncertainty_that_never_held_is_a_caution(report, opened):
+    table = calibrated(box=lambda truth: truth + 3, uncertainty=lambda truth: truth / 1000)
+    trainer.evaluate(None, table, column="box", target="no2", report=report)
+    assert "held for only 0%" in opened().inner_text("#verdict")
+
+
+def test_right_answers_that_were_flagged_are_told():
+    table = pd.DataFrame(
+        {"predicted": list("aab"), "actual": list("aaa"), "quality": ["ok", "unknown", "unknown"]}
+    )
+    scores = {"sniffs": 3, "accuracy": 2 / 3, "mean_confidence": 0.9, "share_unknown": 2 / 3}
+    sentence = verdict([Comparison("sniffs", None, table, scores, {})], {}).sentence
+    assert sentence == "2 of 3 sniffs were named correctly, but 1 of those was flagged as unknown."
+
+
+def test_a_masters_sniffs_are_found_beside_the_files(sniffers, tmp_path, report):
+    for name, sniffs in zip(("master", "unit"), sniffers, strict=True):
+        save_sniffs(sniffs, tmp_path / name)
+    model = trainer.train(tmp_path / "master", "no2").model
+    carried = trainer.transfer(model, tmp_path / "unit", tmp_path / "master", samples=8).model
+    scores = trainer.evaluate(carried, tmp_path / "unit", report=report, master_model=model)
+    assert len(scores["error_by_samples"]) > 1

@@ -226,3 +226,98 @@ def test_a_damaged_download_is_read_or_refused(tmp_path_factory, portal, place, 
     else:
         assert table.index.is_monotonic_increasing
         assert np.isfinite(table.to_numpy()).all()
+
+
+def plain(header, *rows):
+    lines = [row(hour, value) for hour, value in zip(HOURS, VALUES, strict=True) for row in rows]
+    return "\n".join([header, *lines])
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("time,NO2\n,ug/m3", lambda t, v: f"{t},{v}"),
+        ("time,NO2,unit", lambda t, v: f"{t},{v},ug/m3"),
+        ("time,NO2,CO,CO unit,NO2 unit", lambda t, v: f"{t},{v},1,mg/m3,ug/m3"),
+        ("date,hour,no2_ugm3", lambda t, v: f"{t:%F},{t.hour},{v}"),
+        ("date,hour,parameter,value,unit", lambda t, v: f"{t:%F},{t.hour + 1},no2,{v},ugm3"),
+        ("date,time,parameter,value,unit", lambda t, v: f"{','.join(ending(t))},no2,{v},ugm3"),
+        ("end,parameter,value,unit", lambda t, v: f"{t + HOUR},no2,{v},ugm3"),
+        ("stamp,parameter,value,unit", lambda t, v: f"{t},no2,{v},ugm3\n{t},o3,99,ugm3"),
+        ("epoch,parameter,value,unit", lambda t, v: f"{t.timestamp():.0f},no2,{v},ugm3"),
+    ],
+)
+def test_plain_tables_and_lists_give_the_same_hours(read, header, row):
+    check(read(plain(header, row), timezone="UTC", target_unit="mgm3"), values=VALUES / 1000)
+
+
+def test_a_unit_to_convert_to_is_not_the_files_unit(read):
+    with pytest.raises(StreetnoseError, match="--reference-unit"):
+        read(plain("time,no2", lambda t, v: f"{t},{v}"), target_unit="ppb")
+
+
+def test_a_column_in_two_units_is_refused(read):
+    with pytest.raises(StreetnoseError, match="in ppb and in ugm3"):
+        read(plain("time,no2,unit", lambda t, v: f"{t},{v},{'ppb' if v < 20 else 'ugm3'}"))
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"), [("no2_ppb", "{}"), ("species,value,unit", "no2,{},ppb")]
+)
+class TestPlain:
+    def test_validity_is_honoured(self, read, header, cells):
+        text = plain(f"time,{header},validity", lambda t, v: f"{t},{cells.format(v)},{int(v > 10)}")
+        check(read(text), HOURS[1:], VALUES[1:])
+
+    @pytest.mark.parametrize("name", ["station_name", "code", "where"])
+    def test_sites_are_never_averaged(self, read, header, cells, name):
+        rows = (lambda t, v: f"{t},A,{cells.format(v)}", lambda t, _: f"{t},B,{cells.format(99)}")
+        text = plain(f"time,{name},{header}", *rows)
+        with pytest.raises(StreetnoseError, match=r"A, B.*--site|--site: A, B"):
+            read(text)
+        check(read(text, site="A"))
+
+    def test_a_site_that_cannot_be_applied_is_refused(self, read, header, cells):
+        rows = (lambda t, v: f"{t},{cells.format(v)}", lambda t, _: f"{t},{cells.format(99)}")
+        with pytest.raises(StreetnoseError, match="no column names the site 'A'"):
+            read(plain(f"time,{header}", *rows), site="A")
+
+
+def test_uk_airs_sites_go_by_place_without_its_title(read):
+    text = plain(
+        "Date,Time" + ",Nitrogen dioxide,Status" * 2, lambda t, v: uk_air(t, v) + ",9,V ugm-3"
+    )
+    with pytest.raises(StreetnoseError, match="--site: column3, column5"):
+        read(text)
+    check(read(text, site="column3"))
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_midnight_that_was_24_ends_its_day_after_a_gap_too(read, step):
+    hours, values = HOURS.delete(22), np.delete(VALUES, 22)
+    text = download(uk_air, hours[::step], values[::step]).replace("24:00", "00:00")
+    check(read(text), hours, values)
+
+
+def test_a_portals_date_order_holds_only_for_its_own_spelling(read):
+    hours = HOURS[:5] - pd.Timedelta(days=10)
+    check(read(text := download(london, hours, VALUES[:5])), hours, VALUES[:5])
+    with pytest.raises(StreetnoseError, match="--date-order"):
+        read(text.replace("03/06/", "6/3/"))
+
+
+@pytest.mark.parametrize("first", ["2023-03-04", "2023-03-11"])
+@pytest.mark.parametrize("is_swapped", [True, False])
+def test_days_that_a_spreadsheet_took_for_months(tmp_path, first, is_swapped):
+    hours = pd.date_range(first, periods=50, freq="h")
+    table = pd.read_csv(io.StringIO(download(london, hours)))
+    table["ReadingDateTime"] = [
+        text if at.day > 12 else at.replace(month=at.day, day=at.month) if is_swapped else at
+        for at, text in zip(hours, table["ReadingDateTime"], strict=True)
+    ]
+    table.to_excel(tmp_path / "again.xlsx", index=False)
+    check(trainer.convert(tmp_path / "again.xlsx", "no2"), hours.tz_localize("UTC"))
+
+
+def test_uba_without_its_subscripts(read):
+    check(read(download(uba).replace("₂", "?").replace("₃", "?")))

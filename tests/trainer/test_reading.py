@@ -12,6 +12,7 @@ from streetnose.trainer.data.columns import find_target
 from streetnose.trainer.data.stream import read_stream
 from streetnose.trainer.data.times import TimeOptions
 
+HOUR = pd.Timedelta(hours=1)
 TIMES = pd.date_range("2020-01-12 22:30", periods=30, freq="h", tz="UTC")
 SPELLINGS = [
     "%Y-%m-%dT%H:%M:%SZ",
@@ -164,3 +165,63 @@ def test_weather_is_known_by_its_usual_names():
     everything = temperatures + humidities + others
     assert list(filter(names.is_temperature, everything)) == temperatures
     assert list(filter(names.is_humidity, everything)) == humidities
+
+
+def log_text(header, row, times=TIMES):
+    return "\n".join([header, *(row(time) for time in times)])
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        (
+            "Date Local,Time Local,Date GMT,Time GMT,x",
+            lambda t: f"{t - 5 * HOUR:%F,%R},{t:%F,%R},1.5",
+        ),
+        ("Date,Uptime,Time,x", lambda t: f"{t:%F},00:00:07,{t:%T},1.5"),
+        ("Date,Local time,UTC time,x", lambda t: f"{t:%F},{t + HOUR:%T},{t:%T},1.5"),
+        ("date,hour,minute,x", lambda t: f"{t:%F},{t.hour},{t.minute},1.5"),
+        ("date,time,x", lambda t: f"{t:%Y%m%d,%H%M%S},1.5"),
+        ("time;x;y", lambda t: f"{t:%F %T},000;1,5;2,5"),
+        ("time;x;y", lambda t: f"{t:%F %T};1,500;300,125"),
+        ("time,x", lambda t: f"{t:%y/%m/%d %T},1.5"),
+        ("time,x", lambda t: f"{t:%Y/%-m/%-d %-H:%-M:%-S},1.5"),
+        ("time,x", lambda t: f"{t + HOUR:%F %T} CET,1.5"),
+        ("time,x", lambda t: f'"{t:%m/%d/%Y, %I:%M:%S}\u202f{t:%p}",1.5'),
+        ("time,x", lambda t: f"{t.ctime()},1.5"),
+        ("time,x", lambda t: f"{t.value},1.5"),
+    ],
+)
+def test_rarer_logs_give_the_same_rows(tmp_path, header, row):
+    assert read(tmp_path, log_text(header, row))["x"].to_dict() == dict.fromkeys(TIMES, 1.5)
+
+
+def test_a_clock_that_is_called_utc_is_not_moved(tmp_path):
+    text = log_text("Date,Time (UTC),x", lambda t: f"{t:%F,%T},1")
+    assert list(read(tmp_path, text, timezone="Europe/Rome").index) == list(TIMES)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("time,x\n24/03/01 10:00,1\n24/03/01 11:00,2", "--date-order ymd"),
+        ("time,x\n2024-03-01 10:00 CST,1", "CST.*--timezone"),
+        ("time,x\n45352.041667,1", "spreadsheet's count of days"),
+        ("date,time,x\n2024-03-01,100,1\n2024-03-01,200,2", "no time of day"),
+        ("date,a,b,x\n2024-03-01,10:00,11:00,1", "both be the time of day"),
+        ("time;x;y\n2024-03-01 10:00;1,234;5", "may have a decimal comma"),
+    ],
+)
+def test_what_is_ambiguous_is_asked(tmp_path, text, cause):
+    with pytest.raises(StreetnoseError, match=cause):
+        read(tmp_path, text)
+
+
+def test_options_settle_the_year_and_the_zone(tmp_path):
+    table = read(tmp_path, "time,x\n24/03/01 10:00 CST,1", date_order="ymd", timezone="UTC-6")
+    assert table.index[0] == pd.Timestamp("2024-03-01 16:00Z")
+
+
+def test_a_frozen_clock_is_not_several_sites(tmp_path):
+    text = log_text("time,state,x", lambda t: f"{t},ok,1") + f"\n{TIMES[-1]},hot,2" * 9
+    assert len(read(tmp_path, text)) == 39

@@ -11,9 +11,11 @@ from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model import Model
 from streetnose.protocol.model_file import read_model
 from streetnose.trainer.assessment.comparison import Comparison
+from streetnose.trainer.assessment.seen import seen_by
 from streetnose.trainer.data.sniff_sets import Data
 from streetnose.trainer.models import ModelSource, with_stages
 from streetnose.trainer.notes import notes_off
+from streetnose.trainer.prediction import sniff_rows, sniffs_for
 
 log = logging.getLogger(__name__)
 
@@ -59,10 +61,8 @@ def study_transfer(
         )
     with notes_off():
         before = compare(original)
-        if master is None and "log" in (origin := original.header["origin"]):
-            master = next(
-                (own / origin["log"] for own in folders if (own / origin["log"]).is_file()), None
-            )
+        if master is None:
+            master = _find_data(original, folders)
         if master is None:
             return Carrying(
                 before,
@@ -118,4 +118,19 @@ def _find(model_id: str, folders: list[Path]) -> Model | None:
             if (found := read_model(str(path))).id == model_id:
                 log.info("the master's model is %s", path)
                 return found
+    return None
+
+
+def _find_data(model: Model, folders: list[Path]) -> Path | None:
+    """Sniffs are known by their fingerprints too, since the unit's may have the same name."""
+    origin = model.header["origin"]
+    name: str | None = origin.get("log") or origin.get("sniffs")
+    for path in [folder / name for folder in folders if name]:
+        if "log" in origin and path.is_file():
+            return path
+        if "log" not in origin and path.exists():
+            with suppress(StreetnoseError):
+                seen = seen_by(model, sniff_rows(model, sniffs_for(model, path)))
+                if seen is not None and seen.any():
+                    return path
     return None

@@ -22,3 +22,4 @@ class Comparison:
     standard: str = "eu"
     weather: dict[str, str] = field(default_factory=dict)  # its columns in `table`, by role
     days: pd.DataFrame | None = None  # the share of each day that each side has
+    cautions: tuple[str, ...] = ()  # what was assumed or done, that the scores depend on

@@ -17,6 +17,7 @@ from streetnose.trainer.data import names
 from streetnose.trainer.data.align import Grid, Window, check_overlap, iso
 from streetnose.trainer.data.colocation import Colocation
 from streetnose.trainer.data.columns import find_target
+from streetnose.trainer.data.stream import unix_seconds
 from streetnose.trainer.features import find_weather
 from streetnose.trainer.prediction import predict_stream
 from streetnose.trainer.truth import true_series
@@ -62,7 +63,7 @@ def compare_readings(
         raise StreetnoseError(
             f"name the sensor's column with --column; {site.log.name} has: {listed}"
         ) from None
-    own = names.unit_of(found)
+    own = site.log.unit_of(found)
     if own and own not in names.CONCENTRATIONS:
         raise StreetnoseError(f"{found!r} is in {own}, so it is not calibrated; give a model")
     truth, unit = site.target(target, own or unit)
@@ -89,7 +90,7 @@ def _compared(
     check_overlap(rows, truth, window)
     grid = Grid.between(rows.index, truth.index, terms.seconds)
     length = pd.Timedelta(seconds=grid.seconds)
-    numbers = rows.assign(quality=rows["quality"] == "ok").astype(float) if model else rows
+    numbers = rows.drop(columns="quality").astype(float) if model else rows
     own, theirs = (
         window.rows(grid.means(t), grid.seconds) for t in (numbers, truth.to_frame("actual"))
     )
@@ -115,6 +116,11 @@ def _compared(
     for role, column in weather.items():
         if column:
             table[role] = grid.means(span.rows(site.log.table[[column]])).iloc[:, 0]
+    shares = (
+        _within(rows, table.index, length)["quality"].value_counts(normalize=True)
+        if model
+        else pd.Series()
+    )
     scores = {
         "model": model and model.id,
         "target": slot,
@@ -127,17 +133,17 @@ def _compared(
         "left_out_as_training": left_out,
         "completeness": len(table) / len(slots),
         **closeness(table),
-        "share_ok": float(table["quality"].mean()) if model else None,
+        "share_ok": float(shares.get("ok", 0)) if model else None,
         "epa": epa_targets(table, slot, unit, grid.seconds, site.standard),
         "eu": eu_uncertainty(table, slot, unit, grid.seconds, site.standard, terms.u_ref),
     }
-    shares = span.rows(rows)["quality"].value_counts(normalize=True) if model else pd.Series()
     sources = (site.log,) if site.reference is site.log else (site.log, site.reference)
     notes = [f"{source.name}: {note}" for source in sources for note in source.notes]
+    cautions = list(filter(None, [site.unit_doubt(str(truth.name), unit)]))
     if lag := site.options.lag_seconds():
-        notes.append(
+        cautions.append(
             f"The reference was moved {format_duration(abs(lag))} "
-            f"{'later' if lag > 0 else 'earlier'}"
+            f"{'later' if lag > 0 else 'earlier'}, with --lag"
         )
     if not site.log.zoned:
         notes.append("The files name no zone, and their times are shown as if they were UTC")
@@ -152,7 +158,15 @@ def _compared(
         site.standard,
         {role: column for role, column in weather.items() if column},
         has.resample("1D").mean() if grid.seconds < 86400 else has.astype(float),
+        tuple(cautions),
     )
+
+
+def _within(rows: pd.DataFrame, starts: pd.Index, length: pd.Timedelta) -> pd.DataFrame:
+    """The rows of the intervals that are scored."""
+    times, firsts = unix_seconds(rows.index), unix_seconds(starts)
+    since = times - firsts[np.searchsorted(firsts, times, "right") - 1]
+    return rows[(since >= 0) & (since < length.total_seconds())]
 
 
 def _periods(model: Model | None) -> list[tuple[str, str]]:

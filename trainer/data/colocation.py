@@ -54,6 +54,18 @@ class Colocation:
     def standard(self) -> str:
         return self.options.standard or self.reference.standard
 
+    def stated_unit(self, column: str) -> str | None:
+        return self.reference.unit_of(column) or self.options.named_unit()
+
+    def unit_doubt(self, column: str, unit: str | None) -> str | None:
+        """What to tell the user, if a reference file's values are only assumed to be in `unit`."""
+        if not unit or self.reference is self.log or self.stated_unit(column):
+            return None
+        return (
+            f"{self.reference.name} names no unit, so {units.spelled(unit)} is assumed; "
+            "if it has another, give --reference-unit"
+        )
+
     def target(self, name: str, unit: str | None = None) -> tuple[pd.Series, str | None]:
         """The reference's values and their unit. That is `unit`, if one is given."""
         column = find_target(self.reference, name, self.reference is not self.log, unit)
@@ -66,7 +78,9 @@ class Colocation:
                 "later" if lag > 0 else "earlier",
             )
             values.index += pd.Timedelta(seconds=lag)
-        stated = names.unit_of(column) or self.options.named_unit()
+        stated = self.stated_unit(column)
+        if doubt := self.unit_doubt(column, unit):
+            log.warning("%s", doubt)
         if not (stated and unit) or stated == unit:
             return values, stated or unit
         factor = units.factor(

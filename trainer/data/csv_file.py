@@ -15,7 +15,7 @@ from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.data.files import as_csv, load
 from streetnose.trainer.data.layout import MAX_COLUMNS, Layout, plain_layout
 from streetnose.trainer.data.numbers import decimal_mark, to_numbers
-from streetnose.trainer.data.times import STAMP
+from streetnose.trainer.data.spellings import STAMP
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ def parse_rows(body: bytes, layout: Layout, labelled: bool = False) -> pd.DataFr
     table, skipped = _parse(body, layout, decimal=".", **options)
     if skipped:
         log.warning("left out %d rows that have more cells than the header", skipped)
-    mark = decimal_mark(table)
+    mark = decimal_mark(table, layout.separator)
     if mark == ",":
         table, _ = _parse(body, layout, decimal=mark, **options)
     table = _name_columns(table.dropna(how="all"), layout.header)

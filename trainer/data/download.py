@@ -11,6 +11,7 @@ from streetnose.trainer.data import names, units
 from streetnose.trainer.data.measurements import Measurements
 from streetnose.trainer.data.numbers import SENTINELS, as_numbers, decimal_mark
 from streetnose.trainer.data.options import ReadOptions
+from streetnose.trainer.data.sites import check_site_is_needless
 from streetnose.trainer.data.stream import Stream
 from streetnose.trainer.data.times import TimeOptions, to_utc, usual_interval, wall_times
 
@@ -95,6 +96,9 @@ class _Reader:
                     f"it has no site {given!r} with those values, but {self._sites(rows)}"
                 )
             rows, site, full = rows[chosen], site[chosen], full[chosen]
+        else:
+            keys = rows.filter(["quantity", "form", "when", "series"])
+            check_site_is_needless(given, pd.MultiIndex.from_frame(keys))
         if site.nunique() > 1:
             raise StreetnoseError(
                 f"it has several sites; name one with --site: {self._sites(rows)}"
@@ -179,10 +183,8 @@ class _Reader:
         given = options.for_reference()
         wall, offsets = wall_times(when, given, portal.date_order)
         has_24 = bool(when.str.contains(r"[T ]24:00").any())
-        if portal.writes_24 and not has_24:
-            # A spreadsheet shows 24:00 as 00:00, and leaves it at the end of its day.
-            is_day_end = (wall == wall.dt.normalize()) & (wall.shift() - wall == 23 * _HOUR)
-            wall, has_24 = wall.mask(is_day_end, wall + _DAY), bool(is_day_end.any())
+        if portal.writes_24 and not has_24 and _midnights_end_days(wall):
+            wall, has_24 = wall.mask(wall == wall.dt.normalize(), wall + _DAY), True
         interval = usual_interval(wall - pd.to_timedelta(offsets.fillna(0), unit="min"))
         # Rows that are hours apart are the few of an hourly series that have a value.
         interval = _HOUR if interval is None or _HOUR < interval < _DAY else interval
@@ -214,6 +216,16 @@ class _Reader:
             f"{'end' if ends else 'start'} in {'the zone that each names' if is_written else zone}"
         )
         return times, wall.notna().to_numpy(), timing
+
+
+def _midnights_end_days(wall: pd.Series) -> bool:
+    """A spreadsheet shows 24:00 as 00:00, and leaves it at the end of its day."""
+    times = wall.dropna().drop_duplicates()
+    if times.diff().median() < pd.Timedelta(0):
+        times = times[::-1]
+    days = times.dt.normalize()
+    last, first = (((times == days) & (days.shift(step) == days)).sum() for step in (1, -1))
+    return bool(last > first)
 
 
 def _side_by_side(columns: dict[str, pd.Series]) -> pd.DataFrame:

@@ -12,6 +12,7 @@ import pandas as pd
 from charset_normalizer import from_bytes
 
 from streetnose.protocol.errors import StreetnoseError
+from streetnose.trainer.data.swapped_dates import swapped_back
 
 log = logging.getLogger(__name__)
 
@@ -100,8 +101,13 @@ def _workbook(content: bytes, name: str) -> bytes:
     title = max(filled or sheets, key=lambda own: len(sheets[own]))
     if len(filled) > 1:
         log.warning("%s: of its %d sheets, only the longest is read: %s", name, len(filled), title)
+    sheet = sheets[title]
+    for place, column in sheet.items():
+        if (mended := swapped_back(column)) is not None:
+            log.warning("%s: a spreadsheet swapped days and months; they are swapped back", name)
+            sheet[place] = mended
     text = io.StringIO()
-    csv.writer(text).writerows(map(_as_typed, row) for row in sheets[title].to_numpy().tolist())
+    csv.writer(text).writerows(map(_as_typed, row) for row in sheet.to_numpy().tolist())
     return text.getvalue().encode()
 
 

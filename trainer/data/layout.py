@@ -4,13 +4,15 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 from statistics import median_low
 
 from streetnose.protocol.errors import StreetnoseError
-from streetnose.trainer.data.names import is_file_column
-from streetnose.trainer.data.times import STAMP
+from streetnose.trainer.data.names import is_file_column, unit_of
+from streetnose.trainer.data.spellings import COMPACT_DATE, STAMP
+from streetnose.trainer.data.time_columns import TIME_NAME
 
 MAX_COLUMNS = 1000
 
@@ -32,6 +34,7 @@ class Layout:
     titles: tuple[tuple[str, ...], ...] = ()  # the rows above the header
     first_row: tuple[str, ...] = ()
     is_headless: bool = False
+    units: tuple[str, ...] = ()  # a row of them below the header
 
     def __post_init__(self) -> None:
         if self.width > MAX_COLUMNS:
@@ -41,6 +44,11 @@ class Layout:
 def timed_layout(content: bytes) -> Layout:
     """That of a log, whose rows begin where the times do. With no header, they go by place."""
     separator, rows = _first_rows(content, 300, _SEPARATORS, _usual_width)
+    if separator == ",":  # decimal commas may outnumber the separators
+        with suppress(StreetnoseError):
+            other, others = _first_rows(content, 300, _SEPARATORS[:-1], _usual_width)
+            if 2 * sum(_has_decimal_commas(cells) for cells, _ in others) > len(others):
+                separator, rows = other, others
     first = next((i for i, (cells, _) in enumerate(rows) if _is_data(cells)), None)
     if first is None:  # the values may start later than the times
         usual = _usual_width(cells for cells, _ in rows)
@@ -50,6 +58,8 @@ def timed_layout(content: bytes) -> Layout:
             if len(row) >= max(usual, 2) and any(map(STAMP.match, row))
         )
         first = next(timed, None)
+    if first is None:
+        first = _first_numbered(rows)
     if first is None:
         raise StreetnoseError(
             "no row has both a time, such as 2020-01-25 13:00, and a number, "
@@ -65,8 +75,12 @@ def timed_layout(content: bytes) -> Layout:
         stamp = next(i for i, cell in enumerate(cells) if STAMP.match(cell))
         header = ["time" if i == stamp else f"c{i + 1}" for i in range(width)]
     titles = tuple(tuple(own) for own, _ in rows[:place])
+    units, start = next(
+        (row for row in rows[place + 1 : first] if _is_units(row[0])), (list[str](), start)
+    )
+    width = max(width, len(header))
     return Layout(
-        separator, tuple(header), max(width, len(header)), start, titles, tuple(cells), is_headless
+        separator, tuple(header), width, start, titles, tuple(cells), is_headless, tuple(units)
     )
 
 
@@ -113,6 +127,30 @@ def _first_rows(
         ]
     except csv.Error as error:
         raise StreetnoseError(f"it is not CSV: {error}") from None
+
+
+def _first_numbered(rows: list[Row]) -> int | None:
+    """The first row of a log whose dates are bare numbers, which only their header tells."""
+    for place, ((header, _), (cells, _)) in enumerate(pairwise(rows), 1):
+        for name, cell in zip(header, cells, strict=False):
+            if "date" in name.lower() and COMPACT_DATE.fullmatch(cell):
+                return place
+            if TIME_NAME.search(name) and re.fullmatch(r"[45]\d{4}([.,]\d+)?", cell):
+                raise StreetnoseError(
+                    f"{cell} in the column {name!r} may be a spreadsheet's count of days, or "
+                    "seconds; format the column as dates with times, and save it again"
+                )
+    return None
+
+
+def _has_decimal_commas(cells: list[str]) -> bool:
+    return sum(map(bool, cells)) > 1 and all(
+        re.fullmatch(r"[^,]*\d,\d+[^,]*", cell) for cell in cells if "," in cell
+    )
+
+
+def _is_units(cells: list[str]) -> bool:
+    return any(map(unit_of, cells)) and not any(map(STAMP.match, cells))
 
 
 def _usual_width(rows: Iterable[list[str]]) -> int:

@@ -1,7 +1,7 @@
 """A portal's file as one row for each measurement, still in text."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Self
 
@@ -11,8 +11,10 @@ from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.data import names
 from streetnose.trainer.data.csv_file import parse_text
 from streetnose.trainer.data.layout import Layout
-from streetnose.trainer.data.portals import AIRBASE, Clock, Names, Portal, recognise
-from streetnose.trainer.data.times import joined
+from streetnose.trainer.data.portals import AIRBASE, PLAIN_LIST, Clock, Names, Portal, recognise
+from streetnose.trainer.data.sites import series_column
+from streetnose.trainer.data.spellings import is_spelled
+from streetnose.trainer.data.time_columns import joined, written_times
 
 _AIRBASE_NAME = re.compile(r"([A-Z]{2}\w{5})(\d{5})\d{5}hour", re.IGNORECASE)
 _AIRBASE_CELLS = 1 + 2 * 24
@@ -44,15 +46,12 @@ class Measurements:
         elif portal.value and "value" not in map(names.simplified, header):
             cells, header = _hours_down(cells, header)
         sheet = _Sheet(cells, header)
-        clock = next(
-            (own for own in portal.clocks if all(sheet.has((n,)) for n in own.columns)), None
-        )
-        if clock is None:
-            if not portal.date_order and not portal.flag and not portal.ends:
-                return None
-            wanted = " and ".join(portal.clocks[0].columns)
-            raise StreetnoseError(f"it comes from {portal.name}, but lacks its column {wanted}")
-        shared = {"when": joined([sheet.get((own,)) for own in clock.columns])}
+        if portal is PLAIN_LIST:
+            portal, clock, when = _describe_list(sheet)
+        else:
+            clock = _clock_of(portal, sheet)
+            when = joined([sheet.get((own,)) for own in clock.columns])
+        shared = {"when": when}
         sites = [own for own in portal.site if sheet.has((own,))]
         shared |= {own: sheet.get((own,)) for own in sites}
         series = [sheet.get((own,)) for own in portal.series if sheet.has((own,))]
@@ -64,7 +63,7 @@ class Measurements:
             }
             rows = pd.DataFrame(shared | parts).assign(has_flag=sheet.has(portal.flag))
         else:
-            rows = _columns_down(sheet, pd.DataFrame(shared), layout.titles)
+            rows = _columns_down(sheet, pd.DataFrame(shared), layout)
             sites = sites or ["site"]
         has_title = bool(portal.title and portal.title in titles.lower())
         is_vouched_for = has_title or not portal.title or bool(rows["has_flag"].any())
@@ -89,19 +88,52 @@ class _Sheet:
         return pd.Series("", self.cells.index, dtype="str")
 
 
-def _columns_down(
-    sheet: _Sheet, shared: pd.DataFrame, titles: tuple[tuple[str, ...], ...]
-) -> pd.DataFrame:
+def _clock_of(portal: Portal, sheet: _Sheet) -> Clock:
+    for clock in portal.clocks:
+        if all(sheet.has((name,)) for name in clock.columns):
+            return clock
+    wanted = " and ".join(portal.clocks[0].columns)
+    raise StreetnoseError(f"it comes from {portal.name}, but lacks its column {wanted}")
+
+
+def _describe_list(sheet: _Sheet) -> tuple[Portal, Clock, pd.Series]:
+    """A plain list has no conventions, so its own columns tell its times and its series."""
+    plain = PLAIN_LIST
+    known = set(map(names.simplified, (*plain.quantity, *plain.value, *plain.unit, *plain.flag)))
+    others = [own or "(index)" for own in sheet.header if names.simplified(own) not in known]
+    table = sheet.cells.iloc[:, [names.simplified(own) not in known for own in sheet.header]]
+    table = table.set_axis(others, axis=1).loc[:, ~pd.Index(others).duplicated()]
+    table = table.where(table != "")
+    for name in table.columns:
+        if is_spelled(table[name], r"\d+(\.\d+)?$"):
+            table[name] = pd.to_numeric(table[name], errors="coerce")
+    written = written_times(table)
+    when = written.column.astype("str").fillna("")
+    keys = pd.MultiIndex.from_arrays([when, sheet.get(plain.quantity), sheet.get(plain.site)])
+    series = series_column(table.drop(columns=written.used), keys)
+    portal = replace(plain, ends=written.are_ends)
+    if series:
+        portal = (
+            replace(portal, series=(series,))
+            if sheet.has(plain.site)
+            else replace(portal, site=(series,))
+        )
+    return portal, Clock((), "UTC" if written.is_utc else None, written.is_utc), when
+
+
+def _columns_down(sheet: _Sheet, shared: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     """A gas's column may be followed by its status and its unit. A title row names their site."""
     header, blocks = [re.sub(r"<[^>]*>", "", own) for own in sheet.header], []
-    title = " ".join(cell for row in titles for cell in row if "unit" in cell.lower())
+    title = " ".join(cell for row in layout.titles for cell in row if "unit" in cell.lower())
     for place, name in enumerate(header):
         if not names.pollutant_of(name) or _companion(name):
             continue
         block = shared.assign(
             quantity=name, value=sheet.cells.iloc[:, place], flag="", has_flag=False
         )
-        block["unit"], block["site"] = names.unit_of(name) or "", _site_above(titles, place)
+        block["unit"], block["site"] = names.unit_of(name) or "", _site_above(layout.titles, place)
+        if header.count(name) > 1 and not _site_above(layout.titles, place):
+            block["site"] = f"column{place + 1}"
         for beside in range(place + 1, min(place + 3, len(header))):
             if not (role := _companion(header[beside])):
                 break
@@ -110,7 +142,7 @@ def _columns_down(
             if role == "status":
                 block["flag"], block["has_flag"] = column, True
         if not any(map(names.unit_of, block["unit"].unique())):
-            block["unit"] = names.unit_of(title) or ""
+            block["unit"] = names.unit_of(" ".join([title, *layout.units[place : place + 1]])) or ""
         blocks.append(block)
     if not blocks:
         raise StreetnoseError(

@@ -77,6 +77,7 @@ def words(name: str) -> list[str]:
     """ "NO₂ (µg/m³)" gives no2 and ugm3; "airTemp" gives air and temp."""
     text = unicodedata.normalize("NFKD", name).replace("\u03bc", "u").replace("\u039c", "U")
     text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", re.sub(r"[\u0300-\u036f]", "", text)).lower()
+    text = re.sub(r"\b[ncs]?o\?", " ", text)  # Windows-1252 has lost this formula's subscript
     text = re.sub(r"microgram+e?s?", "ug", re.sub(r"milligram+e?s?", "mg", text))
     text = re.sub(r"([um]g)(?:[-\s/_.]|per)*(?:m[-^\u2212]*3|cubic met(?:er|re))", r" \1m3 ", text)
     text = re.sub(r"parts per ([bm])illion", r"pp\1", text)

@@ -17,7 +17,7 @@ _THOUSANDS = r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?"
 _THOUSANDS_BY_POINT = r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?"
 
 
-def decimal_mark(table: pd.DataFrame) -> str:
+def decimal_mark(table: pd.DataFrame, separator: str = ",") -> str:
     """Decide for the whole file, from a table that was parsed with decimal points."""
     doubtful, has_points = None, False
     for _, column in table.items():
@@ -35,6 +35,9 @@ def decimal_mark(table: pd.DataFrame) -> str:
             doubtful = with_comma.iloc[0]
         has_points |= bool(column.str.fullmatch(r"[-+]?[\d,]*\.\d+").any())
     if doubtful and not has_points:
+        # Semicolons are there to leave the comma to the decimals.
+        if separator == ";" and table.select_dtypes("number").isna().all(axis=None):
+            return ","
         raise StreetnoseError(
             f"{doubtful!r} may have a decimal comma or a thousands separator; "
             "save the file with decimal points and no thousands separators"

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from streetnose.trainer.data import companions
 from streetnose.trainer.data.names import simplified
+from streetnose.trainer.data.sites import SITE_NAMES
 
 Names = tuple[str, ...]  # any one of them
 
@@ -71,6 +73,17 @@ AIRBASE = Portal(
     flag=("Flag",),
     is_invalid=_below_one,
     codes=_EEA_CODES,
+)
+PLAIN_LIST = Portal(
+    "a plain list of measurements",
+    marks=(("parameter", "pollutant", "species"), ("value", "concentration")),
+    clocks=(),  # they are found as in any table
+    quantity=("parameter", "pollutant", "species"),
+    value=("value", "concentration"),
+    unit=companions.UNIT_NAMES,
+    site=SITE_NAMES,
+    flag=companions.VALIDITY_NAMES,
+    is_invalid=companions.is_invalid,
 )
 PORTALS = (
     Portal(
@@ -162,18 +175,7 @@ PORTALS = (
         is_invalid=_below_one,
     ),
     UK_AIR,
-    Portal(
-        "a plain list of measurements",
-        marks=(("parameter", "pollutant", "species"), ("value", "concentration")),
-        clocks=(
-            Clock(("date", "time")),
-            *(Clock((own,)) for own in ("datetime", "timestamp", "time", "date", "start")),
-        ),
-        quantity=("parameter", "pollutant", "species"),
-        value=("value", "concentration"),
-        unit=("unit", "units"),
-        site=("site", "station", "location"),
-    ),
+    PLAIN_LIST,
 )
 
 

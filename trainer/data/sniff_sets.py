@@ -16,8 +16,8 @@ from streetnose.trainer.data.layout import plain_layout
 from streetnose.trainer.data.numbers import blank_non_values
 from streetnose.trainer.data.sniff_files import Recording, read_recordings
 from streetnose.trainer.data.sniffs import FOLDER_LABEL, Sniffs
+from streetnose.trainer.data.spellings import STAMP
 from streetnose.trainer.data.stream import Source, several
-from streetnose.trainer.data.times import STAMP
 
 SniffSource = Source | Sniffs
 Data = SniffSource | Sequence[SniffSource]

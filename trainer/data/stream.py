@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -16,27 +16,17 @@ from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.messages import SATURATED_FIELD
 from streetnose.trainer.data import names
+from streetnose.trainer.data.companions import stated_units, without_invalid
 from streetnose.trainer.data.csv_file import parse_rows
 from streetnose.trainer.data.files import Content, load, with_index_as_column
 from streetnose.trainer.data.layout import timed_layout
 from streetnose.trainer.data.numbers import blank_non_values
+from streetnose.trainer.data.sites import check_one_site, of_site
 from streetnose.trainer.data.times import TimeOptions, find_times
 
 log = logging.getLogger(__name__)
 
 Source = str | Path | pd.DataFrame
-
-_SITE_NAMES = (
-    "site",
-    "station",
-    "location",
-    "node",
-    "device",
-    "siteid",
-    "stationid",
-    "sitename",
-    "deviceid",
-)
 
 
 class OverlapError(StreetnoseError):
@@ -52,6 +42,15 @@ class Stream:
     notes: tuple[str, ...] = ()  # how it was understood, and what was left out
     standard: str = "eu"  # for converting its units
     is_download: bool = False
+    units: dict[str, frozenset[str]] = field(default_factory=dict)  # stated beside the columns
+
+    def unit_of(self, column: str) -> str | None:
+        stated = sorted(self.units.get(column, ()))
+        if not names.unit_of(column) and len(stated) > 1:
+            raise StreetnoseError(
+                f"{self.name} has {column} in {' and in '.join(stated)}; keep the rows of one unit"
+            )
+        return names.unit_of(column) or next(iter(stated), None)
 
     def find(self, wanted: str) -> str | None:
         return names.find(wanted, self.table.columns)
@@ -110,7 +109,11 @@ def read_stream(sources: object, options: TimeOptions) -> Stream:
         for part in parts
     )
     name, said = ", ".join(part.name for part in parts), sum((part.notes for part in parts), ())
-    return Stream(name, pd.concat(renamed), first.zoned, notes, said)
+    units: dict[str, frozenset[str]] = {}
+    for column, stated in (own for part in parts for own in part.units.items()):
+        spelled = first.find(column) or column
+        units[spelled] = stated.union(units.get(spelled, ()))
+    return Stream(name, pd.concat(renamed), first.zoned, notes, said, units=units)
 
 
 def check_same_clock(streams: Sequence[Stream]) -> None:
@@ -155,65 +158,45 @@ def to_stream(
     site: str | None = None,
     stamps: str | None = None,
 ) -> Stream:
-    notes, table = [], content
+    notes, table, unit_row = [], content, {}
     if isinstance(table, bytes):
         layout = timed_layout(table)
         table = parse_rows(table[layout.start :], layout)
+        unit_row = dict(zip(layout.header, layout.units, strict=False))
         if layout.is_headless:
             notes.append("it has no header, so its columns are called c2, c3 and so on, by place")
     if table.columns.has_duplicates:
         raise StreetnoseError(
             f"two columns are both called {table.columns[table.columns.duplicated()][0]!r}"
         )
-    if site:
-        table = _of_site(table, site)
+    if site and (chosen := of_site(table, site)) is not None:
+        table, site = chosen, None
     times, time_columns, zoned = find_times(table, options, stamps)
     if times.isna().all():
         raise StreetnoseError(f"no time in the column {time_columns[0]!r} can be read")
     if times.hasnans:
         notes.append(f"left out {np.sum(times.isna())} rows that have no readable time")
     table, times = table[np.asarray(times.notna())] if times.hasnans else table, times.dropna()
-    _check_one_site(table, times)
     saturated = None
     if column := names.find(SATURATED_FIELD, table.columns):
         saturated, table = table[column], table.drop(columns=column)
-    numbers = table.drop(columns=time_columns).select_dtypes("number").astype(float)
+    table = table.drop(columns=time_columns)
+    check_one_site(table, times, site)
+    table = without_invalid(table, notes)
+    numbers = table.select_dtypes("number").astype(float)
     numbers = _without_zero_rows(blank_non_values(numbers.set_axis(times)), notes)
     for note in notes:
         log.warning("%s: %s", name, note)
     if not zoned:
         log.info("%s: times name no zone and are taken as UTC; --timezone changes that", name)
-    return Stream(name, numbers, zoned, saturated, tuple(notes))
+    return Stream(
+        name, numbers, zoned, saturated, tuple(notes), units=stated_units(table, unit_row)
+    )
 
 
 def _read_one(source: object, options: TimeOptions) -> Stream:
     with opened(source) as (name, content):
         return to_stream(name, content, options)
-
-
-def _site_column(table: pd.DataFrame) -> pd.Series | None:
-    found = [name for name in table.columns if names.simplified(name) in _SITE_NAMES]
-    return table[found[0]].astype("str").str.removesuffix(".0") if found else None
-
-
-def _of_site(table: pd.DataFrame, site: str) -> pd.DataFrame:
-    if (sites := _site_column(table)) is None:
-        return table
-    spellings = list(sites.dropna().unique())
-    if (found := names.find(site, spellings)) is None:
-        raise StreetnoseError(f"it has no site {site!r}, but {', '.join(spellings[:12])}")
-    return table[sites == found].reset_index(drop=True)
-
-
-def _check_one_site(table: pd.DataFrame, times: pd.Index) -> None:
-    if not times.has_duplicates or (sites := _site_column(table)) is None:
-        return
-    if sites.groupby(times).nunique().max() > 1:
-        listed = ", ".join(sites.dropna().unique()[:12])
-        raise StreetnoseError(
-            f"it has several values of {sites.name!r} for one time: {listed}. "
-            "For a reference, name one with --site; a log must be one unit's"
-        )
 
 
 def _without_zero_rows(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:

@@ -38,7 +38,13 @@ def verdict(units: list[Comparison], summary: dict[str, Any]) -> Verdict:
         ]
         total = sum(own["sniffs"] for own in scores)
         right = round(sum(own["accuracy"] * own["sniffs"] for own in scores))
-        sentence = f"{right} of {total} sniffs were named correctly."
+        sentence = f"{right} of {total} sniffs were named correctly"
+        flagged = sum(_right_but_unknown(own.table) for own in units)
+        sentence += (
+            f", but {flagged} of those {'was' if flagged == 1 else 'were'} flagged as unknown."
+            if flagged
+            else "."
+        )
         return Verdict(PLAIN, sentence, figures, _cautions(units))
     rmse = f"{span('rmse', amount)} {amount(None, first['unit'], '')}".strip()
     figures = [
@@ -76,8 +82,14 @@ def verdict(units: list[Comparison], summary: dict[str, Any]) -> Verdict:
     return Verdict(tone, sentence, figures, _cautions(units))
 
 
+def _right_but_unknown(table: pd.DataFrame) -> int:
+    is_right = table["predicted"].to_numpy() == table["actual"].to_numpy()
+    return int(table["quality"][is_right].str.contains("unknown").sum())
+
+
 def _cautions(units: list[Comparison]) -> list[str]:
-    scores, cautions = [own.scores for own in units], []
+    scores = [own.scores for own in units]
+    cautions = list(dict.fromkeys(f"{caution}." for own in units for caution in own.cautions))
     first = scores[0]
     if any(own.model is None for own in units):
         cautions.append(
@@ -106,7 +118,8 @@ def _cautions(units: list[Comparison]) -> list[str]:
             "The EU figure is extrapolated: the reference never passed "
             f"{amount(figures['highest_reference'], first['unit'])}."
         )
-    if (least := min(own.get("coverage") or 1 for own in scores)) < _LEAST_COVERAGE:
+    held = [own["coverage"] for own in scores if own.get("coverage") is not None]
+    if (least := min(held, default=1)) < _LEAST_COVERAGE:
         cautions.append(f"The stated uncertainty is too narrow here: it held for only {least:.0%}.")
     if (least := min(own.get("completeness", 1) for own in scores)) < _LEAST_COMPLETENESS:
         cautions.append(f"Only {least:.0%} of the period has values from both sides.")
