@@ -3,7 +3,7 @@ BIN := .venv/bin
 export ORT_DISABLE_TELEMETRY := 1
 
 # The editable install links each file, so a new file needs a new install.
-SOURCES := $(sort $(shell find protocol edge export trainer -name '*.py' -o -name '*.html'))
+SOURCES := $(sort $(shell find protocol edge export trainer -name '*.py' -o -name '*.html' -o -name '*.css' -o -name '*.js'))
 INSTALLED := .venv/installed-$(firstword $(shell echo $(SOURCES) | cksum))
 
 .PHONY: install demo test faults lint bench
@@ -11,7 +11,7 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -e '.[host,dev]' --config-settings editable_mode=strict
+	$(BIN)/pip install --quiet -e '.[host,postgres,dev]' --config-settings editable_mode=strict
 	rm -f .venv/installed-*
 	touch $@
 
@@ -24,6 +24,7 @@ test: install
 faults: install
 	PYTHONPATH=tests $(BIN)/python tests/faults/fault_run.py
 	PYTHONPATH=tests $(BIN)/python tests/faults/update_run.py
+	PYTHONPATH=tests $(BIN)/python tests/faults/collect_run.py
 
 lint: install
 	$(BIN)/ruff check .
@@ -36,6 +37,8 @@ bench: install
 	$(BIN)/python benchmarks/accuracy.py
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/node.py
+	PYTHONPATH=tests:tests/faults $(BIN)/python benchmarks/fleet.py
+	$(BIN)/python benchmarks/drift.py
 	$(BIN)/python benchmarks/transfer_logs.py
 	$(BIN)/python benchmarks/transfer_sniffs.py
 	$(BIN)/python benchmarks/transfer_speed.py

@@ -6,12 +6,14 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import pandas as pd
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 from streetnose import trainer
 from streetnose.trainer.data.write import save_csv
 from streetnose.trainer.simulate import simulate_colocation, simulate_odours, simulate_sniffs
 
-from support import SPLIT, Mosquitto, node_toml
+from collect_run import Postgres
+from support import SPLIT, Mosquitto, node_toml, program
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -92,3 +94,23 @@ def sniffers():
 def odours():
     """120 sniffs of 4 vapours by 6 sensors, at one sample a second."""
     return simulate_odours(120, 4, 6, period=1.0)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def place(request, tmp_path):
+    """Where a new store can be made."""
+    if request.param == "sqlite":
+        return tmp_path / "fleet.db"
+    return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"))

@@ -9,7 +9,9 @@ if TYPE_CHECKING:
     from streetnose.export.onnx_file import save_onnx as save_onnx
     from streetnose.export.weight_file import save_model as save_model
     from streetnose.trainer.conversion import convert as convert
+    from streetnose.trainer.dashboard.server import serve_dashboard as serve_dashboard
     from streetnose.trainer.data.sniffs import Sniffs as Sniffs
+    from streetnose.trainer.drift.sources import check_drift as check_drift
     from streetnose.trainer.evaluation import evaluate as evaluate
     from streetnose.trainer.fleet.selection import select as select
     from streetnose.trainer.fleet.subscriber import subscribe as subscribe
@@ -22,23 +24,33 @@ if TYPE_CHECKING:
     from streetnose.trainer.releases.deploying import Operator as Operator
     from streetnose.trainer.releases.keys import keygen as keygen
     from streetnose.trainer.releases.provisioning import provision as provision
+    from streetnose.trainer.store.collector import collect as collect
+    from streetnose.trainer.store.overview import forget as forget
+    from streetnose.trainer.store.overview import status as status
+    from streetnose.trainer.store.pulling import pull as pull
     from streetnose.trainer.training import train as train
 
 _HOMES = {
     "Operator": "trainer.releases.deploying",
     "Sniffs": "trainer.data.sniffs",
     "bundle": "export.bundle",
+    "check_drift": "trainer.drift.sources",
+    "collect": "trainer.store.collector",
     "convert": "trainer.conversion",
     "evaluate": "trainer.evaluation",
+    "forget": "trainer.store.overview",
     "inspect": "trainer.models",
     "keygen": "trainer.releases.keys",
     "load_model": "trainer.models",
     "predict": "trainer.prediction",
     "provision": "trainer.releases.provisioning",
+    "pull": "trainer.store.pulling",
     "save_model": "export.weight_file",
     "save_onnx": "export.onnx_file",
     "save_pipeline": "trainer.pipelines",
     "select": "trainer.fleet.selection",
+    "serve_dashboard": "trainer.dashboard.server",
+    "status": "trainer.store.overview",
     "subscribe": "trainer.fleet.subscriber",
     "train": "trainer.training",
     "transfer": "trainer.fleet.transferring",

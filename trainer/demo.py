@@ -1,6 +1,7 @@
 """The whole job on simulated data, with no hardware, network or installed broker."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -52,6 +53,13 @@ humidity = {{ chip = "sht4x", input = "humidity" }}
     for pin, name in enumerate(_ELECTRODES)
 )
 
+# For the tutorial's week beside the reference.
+_BARE_TOML = (
+    _NODE_TOML.replace('model = "no2.snm"', 'period = "10m"\nsample_every = "10m"')
+    .replace(_SPLIT, "2024-05-04")
+    .replace("600", "1e6")
+)
+
 _NOSE_TOML = """\
 node = "nose"
 model = "odour.snm"
@@ -83,15 +91,30 @@ phases = [
 
 def run_demo(folder: Path, say: Say = print) -> None:
     """Leave the data, the models and the nodes' configurations in a folder that is new or empty."""
+    _make_empty(folder)
+    _street(folder, say)
+    _odours(folder, say)
+    _update(folder, say)
+
+
+def show_town(folder: Path, port: int, say: Say = print) -> None:
+    """Serve the dashboard of a simulated fleet, whose store is in the folder, until Ctrl-C."""
+    from streetnose.trainer.dashboard.server import serve_dashboard
+    from streetnose.trainer.simulate.town import NODES, running_town
+
+    _make_empty(folder)
+    say(f"Simulating a week of {len(NODES)} nodes. All data are simulated. Ctrl-C ends it.")
+    with running_town(folder / "fleet.db"), suppress(KeyboardInterrupt):
+        serve_dashboard(folder / "fleet.db", port=port, title="A simulated town")
+
+
+def _make_empty(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if any(folder.iterdir()):
             raise StreetnoseError(f"{folder} is not empty; name a new folder")
     except OSError as error:
         raise StreetnoseError(f"cannot make the folder {folder}: {error.strerror}") from None
-    _street(folder, say)
-    _odours(folder, say)
-    _update(folder, say)
 
 
 def _street(folder: Path, say: Say) -> None:
@@ -125,6 +148,7 @@ def _street(folder: Path, say: Say) -> None:
     say("\n6. Run a node on emulated chips, and subscribe to it through a broker on loopback.")
     say("   It replays 8 hours at full speed; every 60th reading is shown.\n")
     (folder / "node.toml").write_text(_NODE_TOML)
+    (folder / "bare.toml").write_text(_BARE_TOML)
 
     def show(reading: dict[str, Any]) -> None:
         if reading["seq"] % 60 == 1:

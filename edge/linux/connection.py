@@ -33,6 +33,14 @@ class Message(NamedTuple):
     topic: str
     payload: bytes
     retained: bool
+    number: int = 0  # to acknowledge it by, in a session
+
+
+class Session(NamedTuple):
+    """The broker keeps what has not been acknowledged, also while we are away."""
+
+    seconds: int
+    window: int
 
 
 class Receipt(NamedTuple):
@@ -47,14 +55,18 @@ class _MisunderstoodError(ConnectionError):
 
 
 def connect(
-    broker: Broker, tls: ssl.SSLContext | None, client_id: str, will: Message | None = None
+    broker: Broker,
+    tls: ssl.SSLContext | None,
+    client_id: str,
+    will: Message | None = None,
+    session: Session | None = None,
 ) -> "Connection":
     """Raises ConnectionError, with the cause and the cure."""
     *first_choices, last_choice = broker.protocols
     for protocol in first_choices:
         with suppress(_MisunderstoodError):
-            return Connection(broker, tls, client_id, will, protocol)
-    return Connection(broker, tls, client_id, will, last_choice)
+            return Connection(broker, tls, client_id, will, protocol, session)
+    return Connection(broker, tls, client_id, will, last_choice, session)
 
 
 class Connection:
@@ -65,6 +77,7 @@ class Connection:
         client_id: str,
         will: Message | None,
         protocol: str,
+        session: Session | None,
     ) -> None:
         self.protocol = protocol
         self._events: list[Message | Receipt] = []
@@ -75,6 +88,8 @@ class Connection:
             client_id,
             protocol=_VERSIONS[protocol],
             reconnect_on_failure=False,
+            clean_session=None if protocol == "5" else not session,
+            manual_ack=bool(session),
         )
         client.max_inflight_messages = 0  # the caller keeps the window
         if will:
@@ -89,7 +104,7 @@ class Connection:
         client.on_publish = lambda _c, _d, number, reason, _: self._on_receipt(number, [reason])
         client.on_subscribe = lambda _c, _d, number, reasons, _: self._on_receipt(number, reasons)
         try:
-            limits = self._greet(broker)
+            limits = self._greet(broker, session)
         except ConnectionError:
             self.close(politely=False)
             raise
@@ -110,14 +125,26 @@ class Connection:
     def unsubscribe(self, topic: str) -> None:
         self._client.unsubscribe(topic)
 
-    def poll(self, seconds: float, alarm: socket.socket | None = None) -> list[Message | Receipt]:
+    def acknowledge(self, numbers: Sequence[int]) -> None:
+        # Corked, they leave in a few packets and not in one each.
+        self._set_option(socket.TCP_CORK, 1)
+        for number in filter(None, numbers):
+            self._client.ack(number, 1)
+        self._set_option(socket.TCP_CORK, 0)
+
+    def poll(
+        self, seconds: float, alarm: socket.socket | None = None, most: int = 1
+    ) -> list[Message | Receipt]:
         """Wait for events, or until `alarm` can be read. Raises ConnectionError once it is lost."""
         client, link = self._client, self._client.socket()
         if link is not None:
             if not (isinstance(link, ssl.SSLSocket) and link.pending()):
                 writing = [link] if client.want_write() else []
                 select.select([link, alarm] if alarm else [link], writing, [], max(seconds, 0))
-            client.loop_read()
+            for count in range(most):
+                client.loop_read()
+                if len(self._events) <= count:
+                    break
             if client.want_write():
                 client.loop_write()
             client.loop_misc()
@@ -136,17 +163,19 @@ class Connection:
         for name in ("connect", "disconnect", "message", "publish", "subscribe"):
             setattr(self._client, f"on_{name}", None)
 
-    def _greet(self, broker: Broker) -> Any:
+    def _greet(self, broker: Broker, session: Session | None) -> Any:
         """Return the broker's properties."""
-        wishes = None
+        options: dict[str, Any] = {}
         if self.protocol == "5":
             wishes = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
             wishes.MaximumPacketSize = MAX_INCOMING_BYTES
+            if session:
+                wishes.SessionExpiryInterval, wishes.ReceiveMaximum = session
+            options = {"properties": wishes, "clean_start": not session}
         try:
-            self._client.connect(broker.host, broker.port, properties=wishes)
+            self._client.connect(broker.host, broker.port, **options)
             # Otherwise each small packet waits for the one before to be acknowledged.
-            if isinstance(link := self._client.socket(), socket.socket):
-                link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            self._set_option(socket.TCP_NODELAY, 1)
         except OSError as error:
             raise ConnectionError(f"{error}; {_cure(error, broker)}") from None
         is_last_choice = self.protocol == broker.protocols[-1]
@@ -164,13 +193,20 @@ class Connection:
             raise ConnectionError(f"it refused us ({reason}); check `username` and `password`")
         return limits
 
+    def _set_option(self, option: int, value: int) -> None:
+        if isinstance(link := self._client.socket(), socket.socket):
+            link.setsockopt(socket.IPPROTO_TCP, option, value)
+
     def _on_receipt(self, number: int, reasons: list[ReasonCode]) -> None:
         refusal = next((str(reason) for reason in reasons if reason.is_failure), None)
         self._events.append(Receipt(number, refusal))
 
     def _on_message(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
-        with suppress(UnicodeDecodeError):
-            self._events.append(Message(message.topic, bytes(message.payload), message.retain))
+        try:
+            topic = message.topic
+        except UnicodeDecodeError:
+            return
+        self._events.append(Message(topic, bytes(message.payload), message.retain, message.mid))
 
     def _on_disconnect(self, _c: Client, _d: Any, flags: Any, reason: ReasonCode, _: Any) -> None:
         if flags.is_disconnect_packet_from_server:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from streetnose import trainer
 from streetnose.edge.linux.config import read_config
 from streetnose.trainer.simulate.broker import free_port
 
@@ -86,3 +87,18 @@ def test_the_updates_page(demo, tmp_path):
         "rmse"
         in run(BIN / "python", "-c", blocks("docs/updates.md", "python")[0], cwd=folder).stdout
     )
+
+
+def test_the_tutorial(demo, tmp_path):
+    ignored = shutil.ignore_patterns("fleet", "models")
+    folder = shutil.copytree(demo, tmp_path / "demo", ignore=ignored)
+    script = "trap 'kill $(jobs -p) || true' EXIT\n" + "".join(blocks("docs/tutorial.md", "sh"))
+    script = script.replace("8883", str(free_port())).replace("8050", "0")
+    path = f"{BIN}:{Path(program('mosquitto')).parent}:/usr/bin:/bin"
+    shown = run("/bin/bash", "-ec", script, cwd=folder, env={"PATH": path}).stdout
+    assert shown.count("  confirmed  (runs ") == 3
+    assert len((folder / "logs/kerb-01.csv").read_text().splitlines()) == 1 + 1008
+    scores = trainer.evaluate(
+        None, folder / "recomputed.csv", folder / "reference.csv", target="no2", timezone="UTC"
+    )
+    assert (scores["intervals"] > 150, scores["rmse"] < 3) == (True, True)

@@ -5,7 +5,6 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 
 from streetnose import trainer
 from streetnose.protocol.errors import StreetnoseError
@@ -13,15 +12,9 @@ from streetnose.trainer.assessment.comparison import Comparison
 from streetnose.trainer.data.write import save_csv, save_sniffs
 from streetnose.trainer.report.verdict import verdict
 
-from support import BIN, SPLIT, program, run
+from support import BIN, SPLIT, run
 
 HOSTILE = "<img src=x onerror=alert(1)> $\\bad$"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"))
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from typer import Argument, Option, Typer
 
 from streetnose import trainer
 from streetnose.export.output import check_writable
-from streetnose.trainer.cli import evaluating, nodes, releases, transferring
+from streetnose.trainer.cli import evaluating, fleet, nodes, releases, transferring
 from streetnose.trainer.cli import options as shared
 from streetnose.trainer.report.text import model_text, training_text
 
@@ -31,14 +31,22 @@ def demo(
     keep: Annotated[
         Path | None, Option(metavar="FOLDER", help="Leave the data, models and node.toml here.")
     ] = None,
+    dashboard: Annotated[
+        bool, Option("--dashboard", help="Instead, show a simulated fleet until Ctrl-C.")
+    ] = False,
+    port: fleet.Port = 8050,
 ) -> None:
     """Simulate, train, transfer, export, run a node and update it, with no hardware."""
-    from streetnose.trainer.demo import run_demo
+    from streetnose.trainer.demo import run_demo, show_town
 
     logging.getLogger("streetnose.trainer").setLevel(logging.WARNING)
+    logging.getLogger("streetnose.trainer.dashboard").setLevel(logging.INFO)
     logging.getLogger("streetnose.edge").setLevel(logging.ERROR)
     with TemporaryDirectory() as scratch:
-        run_demo(keep or Path(scratch), lambda line: print(line, flush=True))
+        if dashboard:
+            show_town(keep or Path(scratch), port, lambda line: print(line, flush=True))
+        else:
+            run_demo(keep or Path(scratch), lambda line: print(line, flush=True))
 
 
 @app.command()
@@ -218,3 +226,9 @@ app.command()(releases.provision)
 app.command()(releases.deploy)
 app.command()(releases.rollback)
 app.command()(nodes.watch)
+app.command()(fleet.collect)
+app.command()(fleet.status)
+app.command()(fleet.dashboard)
+app.command()(fleet.pull)
+app.command()(fleet.drift)
+app.command()(fleet.forget)

@@ -29,7 +29,7 @@ Interval = Annotated[
 Timezone = Annotated[
     str | None, Option(metavar="ZONE", help="The zone of times that name none, as in Europe/Rome.")
 ]
-DateOrder = Annotated[str | None, Option(metavar="dmy|mdy", help="How to read 01/02/2020.")]
+DateOrder = Annotated[str | None, Option(metavar="dmy|mdy|ymd", help="How to read 01/02/2020.")]
 Site = Annotated[
     str | None, Option(metavar="NAME", help="The reference's station, if its file has several.")
 ]

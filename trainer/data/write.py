@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,23 +18,38 @@ from streetnose.trainer.data.spreadsheet import as_text
 _BATCH_ROWS = 65_536
 
 
-def write_csv(table: pd.DataFrame, file: BinaryIO, exact: bool = False) -> None:
-    """First `time` in ISO 8601 and UTC, or `file`. Floats have 7 digits unless `exact`."""
+def write_csv(
+    table: pd.DataFrame, file: BinaryIO, exact: bool = False, openair: bool = False
+) -> None:
+    """First `time` in ISO 8601 and UTC, or `file`. Floats have 7 digits unless `exact`.
+
+    For `openair`, the first is `date`, as R reads it.
+    """
     if not isinstance(table.index, pd.DatetimeIndex):
         _write_labelled(table, file, 15 if exact else 7)
         return
     header = io.StringIO()
-    csv.writer(header, lineterminator="\n").writerow(["time", *map(as_text, table.columns)])
+    csv.writer(header, lineterminator="\n").writerow(
+        ["date" if openair else "time", *map(as_text, table.columns)]
+    )
     file.write(header.getvalue().encode())
 
     times = table.index.to_numpy("datetime64[us]")
     seconds = times.astype("datetime64[s]")
     times = seconds if (seconds == times).all() else times
-    options = arrow_csv.WriteOptions(include_header=False, quoting_style="none")
+    texts = {name: own.dropna().unique() for name, own in table.items() if own.dtype == "str"}
+    risky = [name for name, own in texts.items() if any(as_text(cell) != cell for cell in own)]
+    table = table.assign(**{str(name): table[name].map(as_text) for name in risky})
+    needs_quotes = any(re.search(r'[",\r\n]', cell) for own in texts.values() for cell in own)
+    options = arrow_csv.WriteOptions(
+        include_header=False, quoting_style="needed" if needs_quotes else "none"
+    )
     for start in range(0, len(table), _BATCH_ROWS):
         rows = slice(start, start + _BATCH_ROWS)
-        spelled = pc.replace_substring(pa.array(times[rows]).cast(pa.string()), " ", "T")
-        columns = [pc.binary_join_element_wise(spelled, "Z", "")] + [
+        spelled = pa.array(times[rows]).cast(pa.string())
+        if not openair:
+            spelled = pc.binary_join_element_wise(pc.replace_substring(spelled, " ", "T"), "Z", "")
+        columns = [spelled] + [
             pa.array(
                 column.astype(np.float32) if column.dtype.kind == "f" and not exact else column
             )

@@ -17,10 +17,11 @@ from streetnose.trainer.data.layout import timed_layout
 from streetnose.trainer.data.numbers import blank_non_values
 from streetnose.trainer.data.stream import Stream, check_same_clock, opened, several
 from streetnose.trainer.data.times import TimeOptions, find_times
+from streetnose.trainer.fleet.layout import SPOILING
 
 _HOURS = Grid(3600.0, 0.0)
 _NODE_COLUMNS = ("node", "site", "device", "station")
-_UNUSABLE = "missing|stuck|saturated|warming_up"
+_UNUSABLE = "|".join(SPOILING)
 
 
 def read_fleet(

@@ -6,14 +6,27 @@ from streetnose.protocol.ranges import Ranges
 _FIRST_WAIT_SECONDS, _LAST_WAIT_SECONDS = 2.0, 60.0
 
 
+class Patience:
+    """When to ask one outbox again."""
+
+    def __init__(self) -> None:
+        self.due, self.is_in_vain = 0.0, False
+        self._wait, self._asked = _FIRST_WAIT_SECONDS, Ranges()
+
+    def asks(self, now: float, missing: Ranges) -> None:
+        self.is_in_vain = bool(self._asked and not self._asked.without(missing))
+        longer = min(2 * self._wait, _LAST_WAIT_SECONDS)
+        self._wait = longer if self.is_in_vain else _FIRST_WAIT_SECONDS
+        self.due, self._asked = now + self._wait * bool(missing), missing
+
+
 class Gaps:
     """For one outbox."""
 
     def __init__(self) -> None:
         self._received, self._gone = Ranges(), Ranges()
         self._last = 0
-        self._wait = _FIRST_WAIT_SECONDS
-        self._asked: tuple[float, Ranges] | None = None
+        self._patience = Patience()
 
     def reaches(self, seq: int) -> None:
         self._last = max(self._last, seq)
@@ -33,10 +46,7 @@ class Gaps:
         return Ranges([(1, self._last)]).without(self._received).without(self._gone)
 
     def to_ask(self, now: float) -> Ranges | None:
-        if self._asked and now < self._asked[0] + self._wait:
+        if now < self._patience.due:
             return None
-        missing = self.missing()
-        in_vain = self._asked and not self._asked[1].without(missing)
-        self._wait = min(2 * self._wait, _LAST_WAIT_SECONDS) if in_vain else _FIRST_WAIT_SECONDS
-        self._asked = (now, missing) if missing else None
+        self._patience.asks(now, missing := self.missing())
         return missing or None

@@ -3,11 +3,11 @@
 import csv
 import logging
 from collections.abc import Iterable
-from itertools import pairwise
 from typing import Any, TextIO
 
-from streetnose.protocol.messages import ENVELOPE, RAW, SATURATED_FIELD
+from streetnose.protocol.messages import SATURATED_FIELD
 from streetnose.trainer.data.spreadsheet import as_text
+from streetnose.trainer.fleet.layout import channels_of, slots_of
 
 log = logging.getLogger(__name__)
 
@@ -17,17 +17,15 @@ Fields = dict[str, Any]
 def reading_line(reading: Fields) -> str:
     """The predictions, or with no model the channels."""
     parts = [f"{reading['time']}{'' if reading['clock_synced'] else '?'}", str(reading["node"])]
-    for value, key in pairwise(reading):
-        slot = key.removesuffix("_uncertainty")
-        if slot != key and f"{slot}_model" in reading:
-            if f"{slot}_confidence" in reading:
-                doubt = f"confidence {_shown(reading[f'{slot}_confidence'], '.0%')}"
-            else:
-                doubt = f"± {_shown(reading[key], '.2g')}"
-            quality = reading.get(f"{slot}_quality")
-            parts.append(f"{value} {_shown(reading[value], '.4g')} {doubt} {quality}")
+    for slot in slots_of(list(reading)):
+        if slot.confidence:
+            doubt = f"confidence {_shown(reading[slot.confidence], '.0%')}"
+        else:
+            doubt = f"± {_shown(reading[slot.uncertainty], '.2g')}"
+        value = _shown(reading[slot.value], ".4g")
+        parts.append(f"{slot.value} {value} {doubt} {reading[slot.quality]}")
     if len(parts) == 2:
-        parts += [f"{name} {_shown(reading[name], '.6g')}" for name in _channels(reading)]
+        parts += [f"{name} {_shown(reading[name], '.6g')}" for name in channels_of(list(reading))]
         parts.append(str(reading.get("raw_quality", "")))
     return printable("  ".join(parts))
 
@@ -48,20 +46,14 @@ def write_log(readings: Iterable[Fields], file: TextIO) -> None:
             unsynced += 1
             continue
         if not columns:
-            columns = ["time", *_channels(reading), SATURATED_FIELD]
+            columns = ["time", *channels_of(list(reading)), SATURATED_FIELD]
             known = set(columns)
             writer.writerow(map(as_text, columns))
-        if extra := set(_channels(reading)) - known:
+        if extra := set(channels_of(list(reading))) - known:
             known |= extra
             log.warning("the node also has %r, which this log has no column for", sorted(extra))
         writer.writerow(as_text(reading.get(name)) for name in columns)
         file.flush()
-
-
-def _channels(reading: Fields) -> list[str]:
-    keys = list(reading)
-    start = keys.index(RAW[-1]) + 1 if RAW[-1] in reading else len(ENVELOPE)
-    return keys[start:]
 
 
 def _shown(value: object, form: str) -> str:

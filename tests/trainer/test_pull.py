@@ -1,0 +1,114 @@
+import io
+import json
+
+import pandas as pd
+import pytest
+
+from streetnose import trainer
+from streetnose.protocol.errors import StreetnoseError
+from streetnose.trainer.simulate.streets import simulate_streets
+
+from stored import put, reading
+from support import BIN, SPLIT, run
+
+
+def pull(place, *words, **options):
+    return run(BIN / "streetnose", "pull", "--store", place, *words, **options)
+
+
+@pytest.fixture(scope="module")
+def store(simulated, tmp_path_factory):
+    place = tmp_path_factory.mktemp("pull") / "fleet.db"
+    rows = simulated[0].to_dict("records")
+    put(place, [reading(seq, channels=row) for seq, row in enumerate(rows, 1)])
+    put(place, [reading(seq, "park", channels=row) for seq, row in enumerate(rows[:90], 1)])
+    return place
+
+
+def test_the_raw_log_trains_the_same_model(store, simulated, training, tmp_path):
+    pull(store, "-o", tmp_path / "logs")
+    assert sorted(own.name for own in (tmp_path / "logs").iterdir()) == ["kerb.csv", "park.csv"]
+    again = trainer.train(tmp_path / "logs/kerb.csv", "no2", simulated[1], until=SPLIT)
+    pd.testing.assert_frame_equal(again.X, training.X)
+
+
+def test_a_period_is_recomputed_as_if_the_model_had_run_all_along(store, simulated, training):
+    ((_, found),) = trainer.pull(store, "k*", since=SPLIT, until="2024-05-08", model=training.model)
+    expected = trainer.predict(training.model, simulated[0]).loc[SPLIT]
+    pd.testing.assert_frame_equal(found, expected, check_freq=False, atol=1e-4)
+
+
+def test_hourly_means_have_openairs_columns_and_only_sound_values(place):
+    stuck = [reading(seq, no2_quality="stuck", no2_ppb=900.0) for seq in range(51, 81)]
+    put(place, [*stuck, *map(reading, range(1, 191))])
+    header, *rows = pull(place, "--hourly").stdout.splitlines()
+    assert header == "date,site,no2,no2_uncertainty,no2_unit,we"
+    assert [own.rsplit(",", 1)[0] for own in rows] == [
+        "2024-05-01 00:00:00,kerb,25.5,2,ppb",
+        "2024-05-01 01:00:00,kerb,,,",
+        "2024-05-01 02:00:00,kerb,150.5,2,ppb",
+    ]
+
+
+def test_a_changed_layout_and_a_wrong_clock(tmp_path, caplog):
+    messages = [reading(1), reading(2, clock_synced=False), reading(3, rh=50.0, raw_saturated="we")]
+    put(tmp_path / "db", messages)
+    ((_, log),) = trainer.pull(tmp_path / "db")
+    assert log.fillna(0).to_dict("list") == {
+        "we": [1 / 7, 3 / 7],
+        "rh": [0, 50],
+        "raw_saturated": ["", "we"],
+    }
+    assert "left out 1 readings" in caplog.text
+
+
+def test_text_from_a_node_stays_text(tmp_path):
+    put(
+        tmp_path / "db",
+        [reading(1, no2_ppb='=cmd(),"x"', **{"@a": 1}), reading(2), reading(1, "-b")],
+    )
+    table = pd.read_csv(io.StringIO(pull(tmp_path / "db", "--published").stdout))
+    assert table[["node", "no2_ppb"]].to_numpy().tolist()[:2] == [
+        ["'-b", "1.0"],
+        ["kerb", '\'=cmd(),"x"'],
+    ]
+    assert "'@a" in table
+
+
+def test_parquet_and_no_overwriting(store, tmp_path):
+    pull(store, "--until=2024-05-01T01:00", "-o", path := tmp_path / "all.parquet")
+    assert pd.read_parquet(path)["node"].value_counts().to_dict() == {"kerb": 60, "park": 60}
+    assert "--overwrite" in pull(store, "--node=park", "-o", path, fails=True).stderr
+    assert len(pd.read_parquet(path)) == 120
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"nodes": "kreb"}, "no node 'kreb', but kerb, park"),
+        ({"since": "2030-01-01"}, "nothing to pull"),
+        ({"published": True, "hourly": True}, "--published"),
+    ],
+)
+def test_mistakes_are_named(store, options, cause):
+    with pytest.raises(StreetnoseError, match=cause):
+        list(trainer.pull(store, **options))
+
+
+def test_drift_is_found_in_the_store_and_in_what_is_pulled(place, tmp_path):
+    hourly = simulate_streets(nodes=6, days=20, seed=1)
+    hourly.iloc[12 * 24 :, 2] += 25
+    put(
+        place,
+        [
+            reading(seq, node, time=f"{hour:%FT%TZ}", no2_ppb=value)
+            for node, values in hourly.items()
+            for seq, (hour, value) in enumerate(values.dropna().items(), 1)
+        ],
+    )
+    pull(place, "--hourly", "-o", tmp_path / "hourly.csv")
+    for source in (f"--store={place}", tmp_path / "hourly.csv"):
+        done = run(BIN / "streetnose", "drift", source, "--target=no2", "--json", fails=True)
+        (found,) = [own for own in json.loads(done.stdout) if own["is_flagged"]]
+        assert (found["node"], found["change"]) == (hourly.columns[2], pytest.approx(25, abs=4))
+        assert found["since"] == f"{hourly.index[12 * 24]:%FT%TZ}"

@@ -1,0 +1,1 @@
+"""A live, read-only page of the fleet."""
