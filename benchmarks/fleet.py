@@ -47,7 +47,7 @@ def stored_rate(folder: Path, place: str) -> float:
         Crowd(broker.port, NODES, READINGS, 1e9),
     ):
         start = time.perf_counter()
-        until(lambda: count() == NODES * READINGS, 120, 0.1)
+        until(lambda: count() == NODES * READINGS, 120, 0.05)
         return NODES * READINGS / (time.perf_counter() - start)
 
 

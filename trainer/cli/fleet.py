@@ -1,5 +1,6 @@
 """The commands that work on the fleet's store."""
 
+import gc
 import json
 import logging
 import signal
@@ -40,6 +41,7 @@ def collect(
     store: StorePlace = None,
 ) -> None:
     """Store every node's readings, and fetch those that go astray, until Ctrl-C."""
+    gc.set_threshold(1_000_000)  # over a full batch, in which there is no garbage to find
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())

@@ -20,6 +20,7 @@ MAX_GAPS = 10_000  # in one outbox; further strays are left to backfill
 
 _NODES_A_QUERY = 5000
 _LARGEST = 1e30  # so that no sum overflows
+_NUMBERS = (float, int)
 _encode = msgspec.json.Encoder().encode
 
 
@@ -119,7 +120,7 @@ def _count(sums: list[float], quality: Any, value: Any, uncertainty: Any) -> Non
 
 
 def is_number(value: Any) -> bool:
-    return type(value) in (float, int) and -_LARGEST < value < _LARGEST
+    return type(value) in _NUMBERS and -_LARGEST < value < _LARGEST
 
 
 @lru_cache(2**12)
