@@ -36,6 +36,7 @@ bench: install
 	$(BIN)/python -m compileall -q build
 	$(BIN)/python benchmarks/accuracy.py
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/parts.py
 	$(BIN)/python benchmarks/node.py
 	PYTHONPATH=tests:tests/faults $(BIN)/python benchmarks/fleet.py
 	$(BIN)/python benchmarks/drift.py

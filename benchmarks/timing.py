@@ -28,5 +28,5 @@ def row(work: str, peer: float, ours: float, unit: str) -> Row:
     return [work, f"{peer:.3g} {unit}", f"{ours:.3g} {unit}", f"{peer / ours:.1f}x"]
 
 
-def command(*words: object) -> Callable[[], object]:
-    return lambda: subprocess.run(list(map(str, words)), check=True, capture_output=True)
+def command(*words: object, check: bool = True) -> Callable[[], object]:
+    return lambda: subprocess.run(list(map(str, words)), check=check, capture_output=True)

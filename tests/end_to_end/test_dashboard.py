@@ -70,6 +70,17 @@ def test_the_fleet_and_a_node_with_its_flags_and_model_changes(place, page):
             assert page.locator("path.change").count() == 1
 
 
+def test_a_node_with_no_model_shows_its_channels(tmp_path, page):
+    put(
+        tmp_path / "db",
+        [own._replace(payload=re.sub(rb'"no2_[^,]*,', b"", own.payload)) for own in recent(9)],
+    )
+    with serving("dashboard", "--store", tmp_path / "db") as (url, _):
+        for span in ("day", "year"):
+            page.goto(f"{url}node?name=kerb&span={span}")
+            assert page.inner_text("figure h2") == "WE raw"
+
+
 def test_it_updates_by_itself_and_says_when_it_cannot(tmp_path, page):
     *first, last = recent(7)
     put(tmp_path / "db", first)

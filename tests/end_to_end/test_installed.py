@@ -8,6 +8,13 @@ from support import BIN, ROOT, node_toml, run
 
 pytestmark = pytest.mark.installs
 
+PAGES = """
+from streetnose.trainer.dashboard.server import dashboard_app
+from streetnose.trainer.store.database import Store
+client = dashboard_app(Store("fleet.db", writable=True), "").test_client()
+print(*(client.get(own).status_code for own in ("/", "/static/live.js", "/static/dashboard.css")))
+"""
+
 
 @pytest.fixture(scope="module", params=["wheel", "git"])
 def source(request, tmp_path_factory):
@@ -28,6 +35,9 @@ def install(folder, extra, source):
 def test_host_runs_the_demo(source, tmp_path):
     commands = install(tmp_path, "host", source)
     assert run(commands / "streetnose", "demo", cwd=tmp_path).stdout.count("NO2") == 9
+    assert run(commands / "python", "-c", PAGES, cwd=tmp_path).stdout == "200 200 200\n"
+    url = "--store=postgresql://127.0.0.1:1/fleet"
+    assert "[postgres] extra" in run(commands / "streetnose", "status", url, fails=True).stderr
 
 
 def test_pi_runs_an_emulated_node_and_names_what_it_lacks(source, files, broker, tmp_path):

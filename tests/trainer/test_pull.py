@@ -75,6 +75,19 @@ def test_text_from_a_node_stays_text(tmp_path):
     assert "'@a" in table
 
 
+def test_periods_do_not_overlap(store):
+    for shape in ({}, {"published": True}, {"hourly": True}):
+        ((_, table),) = trainer.pull(store, "kerb", since=SPLIT, **shape)
+        assert table.index[0] == pd.Timestamp(SPLIT, tz="UTC")
+
+
+def test_a_channel_cannot_take_the_place_of_another_column(tmp_path):
+    put(tmp_path / "db", [reading(n, no2=1, date=2, no2_unit=3) for n in range(1, 61)])
+    pull(tmp_path / "db", "--hourly", "-o", path := tmp_path / "hourly.parquet")
+    found = pd.read_parquet(path)[["no2", "raw_no2", "raw_date", "raw_no2_unit"]]
+    assert found.iloc[0].tolist() == pytest.approx([30.5, 1, 2, 3])
+
+
 def test_parquet_and_no_overwriting(store, tmp_path):
     pull(store, "--until=2024-05-01T01:00", "-o", path := tmp_path / "all.parquet")
     assert pd.read_parquet(path)["node"].value_counts().to_dict() == {"kerb": 60, "park": 60}

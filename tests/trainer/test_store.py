@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from streetnose import trainer
 from streetnose.edge.linux.connection import Message
 from streetnose.protocol.errors import StreetnoseError
+from streetnose.protocol.messages import format_time
 from streetnose.trainer.report.fleet import status_text
 from streetnose.trainer.store import schema
 from streetnose.trainer.store.database import Store
@@ -30,7 +31,7 @@ def node_of(place, name="kerb"):
 
 def test_a_reading_is_stored_once_and_never_overwritten(place):
     assert put(place, [reading(1), reading(3), reading(1)]) == 2
-    altered = reading(3, we=99.0, time="2025-01-01T00:00:00Z")
+    altered = reading(3, we=99.0, time="2024-01-01T00:00:00Z")
     assert put(place, [altered, reading(2), reading(3, outbox="cd")]) == 2
     table = published(place)
     assert table[["outbox", "seq"]].to_numpy().tolist()[:2] == [["ab", 1], ["ab", 2]]
@@ -61,7 +62,13 @@ def test_gaps_are_missing_until_they_come_or_are_gone(place):
 def test_bad_messages_are_counted_and_skipped(place):
     topic = reading(1).topic
     malformed = [Message(topic, own, False) for own in (b"{", b"[]", b"\xff", b"[" * 9000, b"{}")]
-    malformed += [reading(1, seq_=[1]), reading(0), reading(1, outbox="'; --"), reading(1, time=5)]
+    malformed += [
+        reading(1, seq_=[1]),
+        reading(0),
+        reading(1, we=10**400),
+        reading(1, outbox="'; --"),
+        reading(1, time=5),
+    ]
     malformed += [reading(1, time="2024-05-01 00:00"), reading(1, **{"a\0": 1})]
     malformed += [notice("health", backlog="x"), notice("status", status="dead")]
     foreign = [reading(1, version=2), reading(1, "<b>"), reading(1, "x")._replace(topic=topic)]
@@ -107,6 +114,7 @@ def test_a_well_node(place):
         (lambda: recent(200)[::2], "only 5.% of the last day"),
         (lambda: recent(5, no2_quality="stuck"), "no2 is stuck"),
         (lambda: recent(5, no2_quality="out_of_range"), "only 0% of its readings are ok"),
+        (lambda: recent(400, no2_quality="warming_up"), "only 0% of its readings are ok"),
         (lambda: recent(5, clock_synced=False), "clock is not synchronised"),
         (lambda: [reading(1)], "dated 2024-05-01"),
         (lambda: [*recent(5), notice("health", problems=["a chip \x1b[2J"])], r"a chip \?\[2J"),
@@ -119,6 +127,32 @@ def test_trouble_is_named_and_comes_first(tmp_path, messages, concern):
     assert [bool(own["attention"]) for own in summary["nodes"]] == [True, False]
     assert re.search(f"kerb: .*{concern}", status_text(summary))
     assert summary["needs_attention"]
+
+
+def test_reused_numbers_are_stored_once_and_a_stray_one_hides_nothing(place):
+    old, new = recent(5, ago=7200), recent(5, no2_ppb=99.0)
+    put(place, [*old, reading(10**6, time=json.loads(old[-1].payload)["time"])], time.time() - 7200)
+    assert (put(place, new), put(place, [*old, *new])) == (5, 0)
+    assert (node_of(place)["is_reporting"], node_of(place)["slots"][0]["value"]) == (True, 99)
+
+
+@pytest.mark.parametrize("outbox", ["ab", "cd"])
+def test_a_shorter_period_is_no_gap(tmp_path, outbox):
+    change = int(time.time()) - 7200
+    slow = [reading(n, time=format_time(change - 600 * (301 - n))) for n in range(1, 301)]
+    quick = [reading(300 + n, start=change - 18000, outbox=outbox) for n in range(1, 120)]
+    put(tmp_path / "db", slow + quick)
+    assert (node_of(tmp_path / "db")["completeness"], node_of(tmp_path / "db")["period"]) == (1, 60)
+
+
+@pytest.mark.parametrize(
+    "url",
+    ["postgresql:/u:hunter2@h/db", "host=h password=hunter2", "postgresql://u:a@hunter2@h/db"],
+)
+def test_a_mistyped_url_keeps_its_password(url):
+    with pytest.raises(StreetnoseError, match="a store is a file") as raised:
+        Store(url, writable=True)
+    assert "hunter2" not in str(raised.value)
 
 
 def test_a_forgotten_node_is_back_when_it_publishes(place):

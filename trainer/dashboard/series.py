@@ -27,7 +27,10 @@ class Series(NamedTuple):
 
 def node_series(store: Store, node: str, since: float, until: float) -> list[Series]:
     if until - since > SPANS["day"] + 1:
-        return _from_hours(hours_of(store, node, int(since // 3600 + 1) * 3600, int(until)))
+        hours = hours_of(store, node, int(since // 3600 + 1) * 3600, int(until))
+        if series := _from_hours(hours):
+            return series
+        since = max(since, until - SPANS["month"])  # raw channels have no hourly sums
     window = Window(*(pd.Timestamp(own, unit="s", tz="UTC") for own in (since, until + 1)))
     parts = readings_of(store, node, window)
     if not parts:

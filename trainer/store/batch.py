@@ -23,7 +23,8 @@ MALFORMED_ONES, OVERSIZED, FOREIGN = "malformed", "oversized", "foreign"
 OutboxKey = tuple[str, str]  # the node and the id
 Count = Annotated[int, msgspec.Meta(ge=0, lt=MAX_SEQ)]
 
-_flat = msgspec.json.Decoder(dict[str, float | int | str | bool | None]).decode
+_Whole = Annotated[int, msgspec.Meta(gt=-(2**63), lt=2**63 - 1)]
+_flat = msgspec.json.Decoder(dict[str, float | _Whole | str | bool | None]).decode
 _is_outbox_id = lru_cache(2**14)(is_outbox_id)
 
 

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -134,17 +135,25 @@ class Store:
 
 
 def _url(place: str) -> URL:
-    if "://" not in place:
+    # A mistyped URL must not pass for a file's name, which messages show.
+    if not re.search(r"://|^postgres(ql)?:|password=|:.*@", place):
         return URL.create(
             "sqlite", database=str(Path(place).absolute() if place[0] == ":" else place)
         )
     try:
         url = make_url(place.replace("postgres://", "postgresql://"))
-        if url.get_backend_name() in ("sqlite", "postgresql") and url.database:
+        if (
+            url.get_backend_name() in ("sqlite", "postgresql")
+            and url.database
+            and "@" not in f"{url.host}{url.database}"
+        ):
             return url
     except (ArgumentError, ValueError):
         pass
-    raise StreetnoseError("a store is a file, or a URL like postgresql://user@host/database")
+    raise StreetnoseError(
+        "a store is a file, or a URL like postgresql://user@host/database, "
+        "with any @ in a password as %40"
+    )
 
 
 @cache

@@ -85,16 +85,23 @@ class _NewRows:
         (node, outbox), received = key, Ranges()
         runs = received.runs = ledger.received
         for seq, time, is_synced, layout, values, message in arrivals:
+            # No repeat is later than all before it: a card from an old image is reusing numbers.
+            is_later = time > ledger.last_time and is_synced and ledger.time is not None
             if runs and seq == runs[-1][1] + 1:
                 runs[-1] = (runs[-1][0], seq)
-            elif seq in received or (len(runs) > MAX_GAPS and seq > 1 and seq - 1 not in received):
+            elif seq in received:
+                if not is_later:
+                    continue
+            elif len(runs) > MAX_GAPS and seq > 1 and seq - 1 not in received:
                 continue
             else:
                 received.add(seq, seq)
             data = _encode(values).decode()
             self.readings.append((node, time, outbox, seq, is_synced, layout.id, data))
             self.layouts[layout.id] = layout.fields
-            if seq > ledger.seq:
+            if time > ledger.last_time:
+                ledger.last_time = time
+            if is_later or seq > ledger.seq:
                 heard = min(now, time) if message.retained else now
                 ledger.advance(seq, time if is_synced else None, heard, message.payload)
             if not is_synced:

@@ -14,7 +14,9 @@ class Ledger(msgspec.Struct):
     gone: Runs = []
     last: int = 0  # the highest number that is known to exist
     first_time: int | None = None
-    # Of the reading with the highest number:
+    last_time: int = 0
+    paced_since: int = 0  # when the period last changed
+    # Of the latest reading:
     seq: int = 0
     time: int | None = None  # if its clock was synchronised
     heard: float = 0.0
@@ -45,7 +47,15 @@ class Ledger(msgspec.Struct):
         self.gone = Ranges([*self.gone, *((one, min(end, self.last)) for one, end in runs)]).runs
 
     def advance(self, seq: int, time: int | None, heard: float, payload: bytes) -> None:
-        if time is not None and self.time is not None and time > self.time:
-            self.steps = (*self.steps[-2:], (time - self.time) / (seq - self.seq))
+        if time is not None and self.time is not None and time > self.time and seq > self.seq:
+            step = (time - self.time) / (seq - self.seq)
+            if self.steps != (step, step, step):
+                before, self.steps = self.period, (*self.steps[-2:], step)
+                if differ(before, self.period):
+                    self.paced_since = time
         self.seq, self.time, self.heard = seq, time, heard
         self.last, self.latest = max(self.last, seq), msgspec.Raw(payload)
+
+
+def differ(period: float | None, other: float | None) -> bool:
+    return bool(period and other and not 0.8 < period / other < 1.25)

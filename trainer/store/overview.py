@@ -15,7 +15,7 @@ from streetnose.trainer.fleet.layout import is_usable, slots_of
 from streetnose.trainer.store import schema
 from streetnose.trainer.store.batch import Health
 from streetnose.trainer.store.database import Store
-from streetnose.trainer.store.ledger import Ledger
+from streetnose.trainer.store.ledger import Ledger, differ
 
 HOURS = 24
 LEAST_COMPLETE, LEAST_OK = 0.75, 0.5
@@ -23,6 +23,7 @@ LEAST_COMPLETE, LEAST_OK = 0.75, 0.5
 _SILENT_SECONDS, _SILENT_PERIODS = 600, 3
 _COLLECTOR_SECONDS = 60
 _MISDATED_SECONDS = 3600
+_WARMING_SECONDS = 5 * 3600  # a little over what a start takes
 _BACKLOG = 100
 _FORGOTTEN = "forgotten"
 _FAULTS = ("missing", "stuck", "saturated")
@@ -119,7 +120,7 @@ class _Node:
         period = next(filter(None, (own.period for own in self.ledgers)), None)
         text = self.notices.get("health")
         health = msgspec.json.decode(text, type=Health) if text else None
-        completeness, share_ok = self._shares(start, now, period)
+        completeness, share_ok = self._completeness(start, now, period), self._share_ok()
         slots = [
             {
                 "target": own.target,
@@ -149,7 +150,8 @@ class _Node:
             "missing": self.missing,
             "lost": self.gone + (health.lost if health else 0),
         }
-        concerns = [silence] if silence else _present_concerns(summary, ledger)
+        flagged = (1 - (share_ok or 0)) * sum(self._counts()) * (period or 0)
+        concerns = [silence] if silence else _present_concerns(summary, ledger, flagged)
         return summary | {"attention": concerns + _health_concerns(health)}
 
     def _silence(self, ledger: Ledger, period: float | None, now: float) -> str | None:
@@ -161,27 +163,39 @@ class _Node:
             return f"no reading for {span(now - ledger.heard)}"
         return None
 
-    def _shares(
-        self, start: int, now: float, period: float | None
-    ) -> tuple[float | None, float | None]:
-        """Of the readings that were due, those stored. Of those, the ok ones of the worst slot."""
-        counts, shares = [0.0] * (HOURS + 1), []
-        for name, hours in self.hours.items():
+    def _counts(self) -> list[float]:
+        """Each hour's readings."""
+        counts = [0.0] * (HOURS + 1)
+        for hours in self.hours.values():
             for place, sums in hours.items():
                 counts[place] = max(counts[place], sums[0])
-            if name or len(self.hours) == 1:
-                readings, ok, *_ = map(sum, zip(*hours.values(), strict=True))
-                shares.append(ok / readings)
+        return counts
+
+    def _completeness(self, start: int, now: float, period: float | None) -> float | None:
+        """Hours under another period are left out, since another number was due in them."""
+        if not period:
+            return None
+        current, *older = (own for own in self.ledgers if own.period)
+        paced_since = current.paced_since
+        if older and differ(older[0].period, period):
+            paced_since = max(paced_since, current.first_time or 0)
+        skipped = max(-((start - paced_since) // 3600), 0)
         first = min((own.first_time for own in self.ledgers if own.first_time), default=now)
-        due = (now - max(start, first)) // period - 1 if period else 0
-        return min(sum(counts) / due, 1.0) if due > 0 else None, min(shares, default=None)
+        due = (now - max(start + 3600 * skipped, first)) // period - 1
+        return min(sum(self._counts()[skipped:]) / due, 1.0) if due > 0 else None
+
+    def _share_ok(self) -> float | None:
+        """Of the worst prediction, or with no model of the channels."""
+        predictions = [own for name, own in self.hours.items() if name] or self.hours.values()
+        sums = [list(map(sum, zip(*own.values(), strict=True))) for own in predictions]
+        return min((ok / readings for readings, ok, *_ in sums), default=None)
 
     def _means(self, name: str) -> list[float | None]:
         hours = map(self.hours.get(name, {}).get, range(HOURS + 1))
         return [round(own[3] / own[2], 6) if own and own[2] else None for own in hours]
 
 
-def _present_concerns(summary: dict[str, Any], ledger: Ledger) -> list[str]:
+def _present_concerns(summary: dict[str, Any], ledger: Ledger, flagged_seconds: float) -> list[str]:
     concerns = []
     if ledger.time is None:
         concerns.append("its clock is not synchronised")
@@ -191,13 +205,11 @@ def _present_concerns(summary: dict[str, Any], ledger: Ledger) -> list[str]:
     for name, quality in (qualities or {"a channel": summary["raw_quality"]}).items():
         if faults := [own for own in _FAULTS if own in str(quality)]:
             concerns.append(f"{name} is {' and '.join(faults)}")
-    is_warming = any(
-        "warming_up" in str(own) for own in (*qualities.values(), summary["raw_quality"])
-    )
-    if not (concerns or is_warming) and (share := summary["share_ok"]) is not None:
-        is_ok_now = all(own == "ok" for own in qualities.values())
-        if share < LEAST_OK and not is_ok_now:
-            concerns.append(f"only {share:.0%} of its readings are ok")
+    share, latest = summary["share_ok"], qualities.values() or [summary["raw_quality"]]
+    is_fine_now = all(own == "ok" or "warming_up" in str(own) for own in latest)
+    is_excused = is_fine_now and flagged_seconds < _WARMING_SECONDS
+    if not (concerns or is_excused) and share is not None and share < LEAST_OK:
+        concerns.append(f"only {share:.0%} of its readings are ok")
     if (share := summary["completeness"]) is not None and share < LEAST_COMPLETE:
         concerns.append(f"only {share:.0%} of the last day is stored")
     return concerns

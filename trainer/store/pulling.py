@@ -53,7 +53,7 @@ def pull(
             if not parts:
                 table = pd.DataFrame()
             elif published:
-                table = _joined(parts)
+                table = window.rows(_joined(parts))
             else:
                 table = _shaped(node, parts, models.get(node), hourly)
                 table = window.rows(table, _HOURS.seconds) if hourly else window.rows(table)
@@ -129,5 +129,10 @@ def _hourly(table: pd.DataFrame, slots: list[Slot], channels: pd.DataFrame) -> p
         own[f"{slot.target}_unit"] = slot.unit
         before = gases.get(slot.target)  # under a model with another unit
         gases[slot.target] = own if before is None else before.combine_first(own)[own.columns]
-    columns = [*gases.values(), *(means(channels[[n]]) for n in channels.columns if n not in gases)]
-    return pd.concat(columns, axis=1, sort=True) if columns else table.iloc[:0]
+    taken = {"date", "site", *(name for own in gases.values() for name in own.columns)}
+    raw = (means(channels[[own]]).add_prefix("raw_" * (own in taken)) for own in channels.columns)
+    columns = [*gases.values(), *raw]
+    if not columns:
+        return table.iloc[:0]
+    hours = pd.concat(columns, axis=1, sort=True)
+    return hours.loc[:, ~hours.columns.duplicated()]

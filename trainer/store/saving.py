@@ -27,6 +27,8 @@ def save_pulled(
         write_atomically(path, content.getvalue())
         return path
 
+    if parquet and output.suffix.lower() == ".csv":
+        raise StreetnoseError(f"--parquet would not make {output} a CSV file; name it .parquet")
     if output.suffix.lower() in (".csv", ".parquet"):
         return [save(output, pulled)]
     written = []
@@ -42,11 +44,10 @@ def write_pulled(pulled: Pulled, file: BinaryIO, hourly: bool, parquet: bool) ->
     table = pd.concat(tables.values())
     if hourly or len(tables) > 1:
         nodes = pd.Index(list(tables)).repeat([len(own) for own in tables.values()])
-        table = table.drop(columns="site", errors="ignore") if hourly else table
         table.insert(0, "site" if hourly else "node", nodes)
     mixed = [name for name, own in table.items() if own.dtype == object]
     table = table.astype(dict.fromkeys(mixed, "str")).rename_axis("date" if hourly else "time")
     if parquet:
-        table.reset_index(allow_duplicates=True).to_parquet(file, index=False)
+        table.reset_index().to_parquet(file, index=False)
     else:
         write_csv(table, file, exact=not hourly, openair=hourly)
