@@ -128,8 +128,12 @@ class Connection:
     def acknowledge(self, numbers: Sequence[int]) -> None:
         # Corked, they leave in a few packets and not in one each.
         self._set_option(socket.TCP_CORK, 1)
+        client = self._client
+        client.on_socket_register_write = lambda *_: None  # so paho only queues them
         for number in filter(None, numbers):
-            self._client.ack(number, 1)
+            client.ack(number, 1)
+        client.on_socket_register_write = None
+        client.loop_write()
         self._set_option(socket.TCP_CORK, 0)
 
     def poll(
@@ -141,9 +145,10 @@ class Connection:
             if not (isinstance(link, ssl.SSLSocket) and link.pending()):
                 writing = [link] if client.want_write() else []
                 select.select([link, alarm] if alarm else [link], writing, [], max(seconds, 0))
+            read, events = client.loop_read, self._events
             for count in range(most):
-                client.loop_read()
-                if len(self._events) <= count:
+                read()
+                if len(events) <= count:
                     break
             if client.want_write():
                 client.loop_write()

@@ -23,6 +23,7 @@ MALFORMED_ONES, OVERSIZED, FOREIGN = "malformed", "oversized", "foreign"
 OutboxKey = tuple[str, str]  # the node and the id
 Count = Annotated[int, msgspec.Meta(ge=0, lt=MAX_SEQ)]
 
+_ENVELOPE = len(ENVELOPE)
 _Whole = Annotated[int, msgspec.Meta(gt=-(2**63), lt=2**63 - 1)]
 _flat = msgspec.json.Decoder(dict[str, float | _Whole | str | bool | None]).decode
 _is_outbox_id = lru_cache(2**14)(is_outbox_id)
@@ -35,13 +36,8 @@ class Layout(NamedTuple):
     raw_quality: int
 
 
-class Arrival(NamedTuple):
-    seq: int
-    time: int
-    is_synced: bool
-    layout: Layout
-    values: list[Any]
-    message: Message
+# The seq, the time, whether the clock was synchronised, and the rest. A plain tuple is quickest.
+Arrival = tuple[int, int, bool, Layout, list[Any], Message]
 
 
 class Held(msgspec.Struct):
@@ -95,15 +91,14 @@ class Batch:
     def _add_reading(self, node: str, message: Message) -> None:
         fields = _flat(message.payload)
         layout = _layout(tuple(fields))
-        values: list[Any]
-        version: Any
-        version, named, outbox, seq, time, is_synced, *values = fields.values()
+        values: list[Any] = [*fields.values()]
+        version, named, outbox, seq, time, is_synced = values[:_ENVELOPE]
         if named != node or version != MESSAGE_VERSION:
             raise _ForeignError("it names another node, or has another version")
         if not (is_seq(seq) and _is_outbox_id(outbox) and type(is_synced) is bool):
             raise ValueError("its outbox, seq or clock_synced is wrong")
-        arrival = Arrival(seq, _seconds(time), is_synced, layout, values, message)  # type: ignore[arg-type]
-        self.readings[node, str(outbox)].append(arrival)
+        arrival = (seq, _seconds(time), is_synced, layout, values[_ENVELOPE:], message)
+        self.readings[node, outbox].append(arrival)
 
     def _add_notice(self, node: str, leaf: str, payload: bytes) -> None:
         if leaf == "backfill":
@@ -143,7 +138,7 @@ def _seconds(time: str) -> int:
 
 @lru_cache(256)
 def _layout(keys: tuple[str, ...]) -> Layout:
-    envelope, own = keys[: len(ENVELOPE)], keys[len(ENVELOPE) :]
+    envelope, own = keys[:_ENVELOPE], keys[_ENVELOPE:]
     if envelope != ENVELOPE:
         raise ValueError("it is no reading")
     if len(own) > MAX_FIELDS or not all(len(key) <= MAX_NAME and key.isprintable() for key in own):

@@ -23,7 +23,7 @@ from streetnose.trainer.store.ledger import Ledger
 
 log = logging.getLogger(__name__)
 
-_BATCH_MESSAGES, _BATCH_BYTES, _BATCH_SECONDS = 20_000, 32 * 1024**2, 1.0
+_BATCH_MESSAGES, _BATCH_BYTES, _BATCH_SECONDS = 30_000, 32 * 1024**2, 1.0
 _LULL_SECONDS = 0.003
 _ROUND_SECONDS, _RETRY_SECONDS = 2.0, 1.0
 # A broker goes on queueing an absent collector's share, which the others should soon get.
@@ -128,7 +128,7 @@ class Collector:
             is_full = len(numbers) >= _BATCH_MESSAGES or size >= _BATCH_BYTES
             if not events or is_full or time.monotonic() > deadline:
                 return batch, numbers, receipts
-            events = connection.poll(_LULL_SECONDS, most=100)
+            events = connection.poll(_LULL_SECONDS, most=500)
 
     def _ask(self, connection: Connection) -> None:
         table, now = schema.outboxes, time.monotonic()

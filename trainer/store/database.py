@@ -46,6 +46,8 @@ class Store:
         else:
             self._engine = create_engine(url, connect_args={"timeout": 30})
             settings = f"PRAGMA synchronous=FULL; PRAGMA cache_size=-{_CACHE_KIB};"
+            # A batch touches a page of every node, so checkpoints wait for several.
+            settings += "PRAGMA wal_autocheckpoint=20000;"
             settings += f"PRAGMA query_only={int(not writable)}"
             event.listen(self._engine, "connect", lambda link, _: link.executescript(settings))
         with self.transaction() as database:
