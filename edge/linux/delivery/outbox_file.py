@@ -230,7 +230,7 @@ class OutboxFile:
         if row and row[0] and crc32(row[0]) == row[1]:
             progress = json.loads(row[0])
             for key in _PLAIN_PROGRESS:
-                setattr(self, key, progress[key])
+                setattr(self, key, progress.get(key, getattr(self, key)))
             self.unsent = Ranges(progress["unsent"])
             self.correctable = Ranges(progress["correctable"])
             self._saved = self._progress()
