@@ -79,7 +79,7 @@ def tuning() -> Iterator[Row]:
     search = GridSearchCV(SVR(), grid, cv=KFold(10), scoring="neg_mean_squared_error")
     both = make_pipeline(StandardScaler(), search), PatternSearchSVR(folds=10)
     fits = (partial(own.fit, X[:508], y[:508]) for own in both)
-    yield side_by_side(1, "Tuning an SVR, 508 by 900, 10 folds", *fits)
+    yield side_by_side(3, "Tuning an SVR, 508 by 900, 10 folds", *fits)
     errors = (np.std(own.predict(X[508:]) - y[508:], mean=0) for own in both)
     yield row("Its RMSE on 300 other sniffs", *errors, "ppb")
 
@@ -100,7 +100,7 @@ def selection() -> Iterator[Row]:
         return PeerSPXY(X, y, None, {}).get_sample_idxs(100)
 
     plain, kernel = (partial(own(100).fit, X, y) for own in (SPXY, KernelSPXY))
-    yield side_by_side(1, "Kernel SPXY, 100 of 10,000 by 16", peer, kernel)
+    yield side_by_side(5, "Kernel SPXY, 100 of 10,000 by 16", peer, kernel)
     yield row("SPXY's memory for the same", peak_megabytes(peer), peak_megabytes(plain), "MB")
 
 

@@ -41,7 +41,7 @@ _STYLE: Any = {
     "ytick.color": INK,
 }
 _MAX_POINTS = 3000  # drawn one by one; more become a picture
-_MAX_LABELS = 30
+_MAX_LABELS, _MAX_LETTERS, _LETTERS_AN_INCH = 30, 40, 12
 
 Arguments = ParamSpec("Arguments")
 
@@ -98,7 +98,14 @@ def _dated(axes: Axes) -> Axes:
 
 
 def _legend_above(axes: Axes) -> None:
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=5, borderaxespad=0.2)
+    """As many abreast as fit, or the legend would squeeze the plot."""
+    handles, labels = axes.get_legend_handles_labels()
+    labels = [own[:_MAX_LETTERS] for own in labels]
+    room = _LETTERS_AN_INCH * axes.figure.bbox.width / axes.figure.dpi
+    columns = max(int(room // (max(map(len, labels)) + 8)), 1)
+    axes.legend(
+        handles, labels, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, borderaxespad=0.2
+    )
 
 
 @_as_image
