@@ -21,7 +21,7 @@ from streetnose.trainer.data.colocation import Colocation, read_log, read_refere
 from streetnose.trainer.data.options import ReadOptions
 from streetnose.trainer.data.sniff_sets import Data
 from streetnose.trainer.data.stream import OverlapError, Source, Stream, several
-from streetnose.trainer.models import ModelSource, as_model, models_by_name
+from streetnose.trainer.models import ModelSource, as_model, models_for
 from streetnose.trainer.prediction import sniffs_for
 
 
@@ -121,10 +121,8 @@ def _models(model: ModelSource | None, data: Data) -> list[Model]:
         return []
     if isinstance(model, Model) or not Path(model).is_dir():
         return [as_model(model)]
-    files = models_by_name(Path(model))
     units = [Path(own).stem if isinstance(own, str | Path) else "a table" for own in several(data)]
-    if lacking := [name for name in units if name not in files]:
-        raise StreetnoseError(f"{model} has no model for {', '.join(lacking)}")
+    files = models_for(Path(model), units)
     return [as_model(files[name]) for name in units]
 
 

@@ -1,5 +1,6 @@
 """Open a model, and say what is in it."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +45,14 @@ def models_by_name(folder: Path) -> dict[str, Path]:
     if not files:
         raise StreetnoseError(f"{folder} holds no .snm or .onnx file")
     return files
+
+
+def models_for(folder: Path, names: Sequence[str], cure: str = "") -> dict[str, Path]:
+    """Each name's file in such a folder."""
+    files = models_by_name(folder)
+    if lacking := [name for name in names if name not in files]:
+        raise StreetnoseError(f"{folder} has no model for {', '.join(lacking)}{cure}")
+    return {name: files[name] for name in names}
 
 
 def inspect(model: ModelSource) -> dict[str, Any]:

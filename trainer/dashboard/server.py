@@ -1,6 +1,5 @@
 """The dashboard's two pages, and the server behind them."""
 
-import ipaddress
 import logging
 import socket
 import time
@@ -15,6 +14,7 @@ from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.dashboard.charts import chart, sparkline
 from streetnose.trainer.dashboard.series import SPANS, node_series
 from streetnose.trainer.data.units import spelled
+from streetnose.trainer.fleet.hosts import is_loopback
 from streetnose.trainer.report.fleet import fleet_notes, headline, percent
 from streetnose.trainer.report.words import amount, title_of
 from streetnose.trainer.store.database import Store, StoreError
@@ -48,7 +48,7 @@ def serve_dashboard(
                 f"cannot listen on {host}:{port}: {error.strerror}; see --host and --port"
             ) from None
         address, port = listener.getsockname()[:2]
-        app = dashboard_app(opened, title, _is_loopback(address))
+        app = dashboard_app(opened, title, is_loopback(address))
         log.info("the dashboard is at http://%s:%d/", f"[{host}]" if ":" in host else host, port)
         create_server(app, sockets=[listener], max_request_body_size=1).run()
 
@@ -68,7 +68,7 @@ def dashboard_app(store: Store, title: str, is_private: bool = True) -> Flask:
     @app.before_request
     def refuse_other_sites() -> None:
         # A web page elsewhere could point its own name at loopback, and read this one.
-        if is_private and not _is_loopback(urlsplit(f"//{request.host}").hostname or ""):
+        if is_private and not is_loopback(urlsplit(f"//{request.host}").hostname or ""):
             abort(403, "Open this page as localhost, or start the dashboard with --host.")
 
     @app.after_request
@@ -130,10 +130,3 @@ def _gases(nodes: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
         # One wild node must not flatten the others' lines.
         gas["top"] = max(sorted(gas["peaks"])[int(0.95 * len(gas["peaks"]))], 1e-9)
     return gases
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from streetnose.trainer.drift.finding import THRESHOLD, Finding
+from streetnose.trainer.report.readings import printable
 
 _HEADER = ("node", "drift", "score", "since", "until", "change", "gain", "offset", "note")
 _NUMBERS = ("score", "change", "gain", "offset")
@@ -37,8 +38,7 @@ def _cells(finding: Finding) -> tuple[str, ...]:
         return cell(value, "+.0f" if abs(value or 0) >= 100 else "+.3g")
 
     return (
-        # A name comes from a file or a broker, and must not steer the terminal.
-        "".join(letter if letter.isprintable() else "?" for letter in finding.node),
+        printable(finding.node),
         "yes" if finding.is_flagged else "?" if finding.score is None else "no",
         cell(finding.score, ".1f"),
         cell(finding.since, "%Y-%m-%d"),

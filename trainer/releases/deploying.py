@@ -25,7 +25,7 @@ from streetnose.protocol.release import (
     is_slot,
 )
 from streetnose.trainer.fleet.access import access
-from streetnose.trainer.models import models_by_name
+from streetnose.trainer.models import models_by_name, models_for
 from streetnose.trainer.releases.desk import Desk
 from streetnose.trainer.releases.keys import DEFAULT_KEY_FILE, Key
 from streetnose.trainer.releases.rollout import Progress, Rollout
@@ -74,12 +74,10 @@ class Operator:
         if isinstance(model, Model) or not (source := Path(model)).is_dir():
             cargo = _cargo(model)
             return self._run(nodes, canary, lambda _, node: Shipment(node, *cargo))
-        files = models_by_name(source)
-        names = list(files) if nodes == "all" or not nodes else _listed(nodes)
-        if lacking := [name for name in names if name not in files]:
-            raise StreetnoseError(f"{source} has no model for {', '.join(lacking)}")
-        cargoes = {name: _cargo(files[name]) for name in names}
-        return self._run(names, canary, lambda _, node: Shipment(node, *cargoes[node]))
+        is_everyone = nodes == "all" or not nodes
+        files = models_by_name(source) if is_everyone else models_for(source, _listed(nodes))
+        cargoes = {name: _cargo(path) for name, path in files.items()}
+        return self._run(list(files), canary, lambda _, node: Shipment(node, *cargoes[node]))
 
     def rollback(
         self, nodes: Sequence[str] | str, slot: str | None = None, model: str | None = None

@@ -3,15 +3,14 @@
 import base64
 import getpass
 import hashlib
-import ipaddress
 import os
-from contextlib import suppress
 from pathlib import Path
 
 from streetnose.edge.linux.broker_config import Broker
 from streetnose.edge.linux.config import NodeConfig
 from streetnose.edge.linux.connection import MAX_INCOMING_BYTES
 from streetnose.edge.linux.home_assistant import discovery_topic
+from streetnose.trainer.fleet.hosts import is_loopback
 
 # No node's name can start so.
 OPERATOR, VIEWER = "@operator", "@viewer"
@@ -22,9 +21,7 @@ _ROUNDS = 101  # mosquitto's own; the passwords are random, so more would add no
 
 def configuration(broker: Broker, folder: Path, installed_at: Path | None) -> str:
     """Installed, it is a part of the system's configuration, which has a user and a database."""
-    at, is_local = installed_at or folder.absolute(), broker.host == "localhost"
-    with suppress(ValueError):
-        is_local = ipaddress.ip_address(broker.host).is_loopback
+    at, is_local = installed_at or folder.absolute(), is_loopback(broker.host)
     lines = [
         "allow_anonymous false",
         f"password_file {at}/passwords",

@@ -14,7 +14,7 @@ from streetnose.trainer.data.align import Grid, Window
 from streetnose.trainer.data.stream import Stream
 from streetnose.trainer.data.times import TimeOptions
 from streetnose.trainer.fleet.layout import Slot, channels_of, is_usable, slots_of
-from streetnose.trainer.models import ModelSource, as_model, models_by_name
+from streetnose.trainer.models import ModelSource, as_model, models_for
 from streetnose.trainer.prediction import predict_stream
 from streetnose.trainer.store.database import Store
 from streetnose.trainer.store.history import nodes_in, numbers, readings_of
@@ -74,9 +74,7 @@ def _models(model: ModelSource | None, nodes: list[str]) -> dict[str, Model]:
     if isinstance(model, Model) or not Path(model).is_dir():
         models = dict.fromkeys(nodes, as_model(model))
     else:
-        files = models_by_name(Path(model))
-        if lacking := [own for own in nodes if own not in files]:
-            raise StreetnoseError(f"{model} has no model for {', '.join(lacking)}; see --node")
+        files = models_for(Path(model), nodes, "; see --node")
         models = {own: as_model(files[own]) for own in nodes}
     if any(own.instants for own in models.values()):
         raise StreetnoseError(

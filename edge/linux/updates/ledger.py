@@ -59,17 +59,18 @@ class Ledger:
         """Then remove the files that nothing names. Say whether it worked."""
         records = {slot: asdict(record) for slot, record in self.records.items()}
         content = {"version": FORMAT_VERSION, "digest": _digest(records), "slots": records}
+        encoded = json.dumps(content).encode()
         try:
             if self._is_foreign:
                 raise OSError("a newer release of streetnose wrote it")
             self.folder.mkdir(exist_ok=True)
-            write_whole(self.folder / _NAMES[0], json.dumps(content).encode())
+            write_whole(self.folder / _NAMES[0], encoded)
         except OSError as error:
             self._problems.report(_UNSAVED, f"{error}; check the disk")
             return False
         self._problems.clear(_UNSAVED)
         with suppress(OSError):
-            write_whole(self.folder / _NAMES[1], json.dumps(content).encode())
+            write_whole(self.folder / _NAMES[1], encoded)
             self._remove_unused()
         return True
 
