@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from streetnose.trainer.models import load_model as load_model
     from streetnose.trainer.pipelines import save_pipeline as save_pipeline
     from streetnose.trainer.prediction import predict as predict
+    from streetnose.trainer.progress import show_progress as show_progress
     from streetnose.trainer.releases.deploying import Operator as Operator
     from streetnose.trainer.releases.keys import keygen as keygen
     from streetnose.trainer.releases.provisioning import provision as provision
@@ -50,6 +51,7 @@ _HOMES = {
     "save_pipeline": "trainer.pipelines",
     "select": "trainer.fleet.selection",
     "serve_dashboard": "trainer.dashboard.server",
+    "show_progress": "trainer.progress",
     "status": "trainer.store.overview",
     "subscribe": "trainer.fleet.subscriber",
     "train": "trainer.training",

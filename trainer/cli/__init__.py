@@ -8,6 +8,13 @@ from io import TextIOWrapper
 
 from streetnose.edge.linux.extras import needs_extra
 from streetnose.protocol.errors import StreetnoseError
+from streetnose.trainer.progress import show_progress
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up each time, since a display of progress stands in for it.
+        sys.stderr.write(f"{self.format(record)}\n")
 
 
 def main() -> None:
@@ -17,11 +24,11 @@ def main() -> None:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     notes = logging.getLogger("streetnose.trainer")
-    notes.addHandler(logging.StreamHandler())
+    notes.addHandler(_Notes())
     notes.setLevel(logging.INFO)
     notes.propagate = False
     try:
-        with needs_extra("host"):
+        with needs_extra("host"), show_progress():
             from streetnose.trainer.cli.commands import app
 
             app()
