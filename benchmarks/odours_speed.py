@@ -19,8 +19,6 @@ from threadpoolctl import threadpool_limits
 from timing import BIN, HERE, Row, command, side_by_side
 
 from streetnose import trainer
-from streetnose.edge.core.predictor import Predictor
-from streetnose.edge.linux.models import ops_for
 from streetnose.trainer.data.write import save_sniffs
 from streetnose.trainer.methods.odours.recipes import Sizes, recipe
 from streetnose.trainer.simulate import simulate_odours
@@ -65,7 +63,7 @@ def composite() -> Iterator[Row]:
         return neighbour.predict((ours[3].components_ @ windows).T.reshape(1, -1))
 
     model = trainer.train(sniffs, "odour", method="cvs").model
-    predictor = Predictor(model, ops_for(model))
+    predictor = trainer.predictor(model)
     one = partial(predictor.run, X[:1], np.zeros((1, 1)))
     # With more, each side's idle threads spin on the cores that the other needs.
     with threadpool_limits(1):

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 
-from streetnose.edge.core.predictor import Predictor
-from streetnose.edge.linux.models import ops_for
+from streetnose.edge.linux.models import predictor_for
 from streetnose.export.output import write_atomically
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model_file import read_model, read_model_bytes
@@ -25,7 +24,7 @@ def bundle(models: Sequence[str | Path] | str | Path, folder: str | Path) -> lis
                 )
     for path in paths:
         model = read_model(str(path))
-        Predictor(model, ops_for(model))
+        predictor_for(model)
         if path.name in content:
             raise StreetnoseError(f"two models are called {path.name}; rename one")
         content[path.name] = read_model_bytes(str(path))

@@ -1,7 +1,7 @@
 """Put a graph from skl2onnx in the place of a model's prediction stages."""
 
 import numpy as np
-from onnx import ModelProto, TensorProto, compose
+from onnx import ModelProto, compose
 
 from streetnose.edge.core.engine import Engine
 from streetnose.edge.linux.numpy_ops import Floats
@@ -27,11 +27,11 @@ class ForeignHead:
         # The engine makes such a row missing anyway, but an operator may refuse its NaN.
         known = ops.where(ops.is_nan(features), 0.0, features)
         (source,) = graph.input
-        ops.emit("Cast", known, name=source.name, to=source.type.tensor_type.elem_type)
+        ops.cast(known, source.type.tensor_type.elem_type, source.name)
         ops.include(self._converted)
 
         def output(place: int) -> Tensor:
-            return ops.emit("Cast", Tensor(ops, graph.output[place].name), to=TensorProto.DOUBLE)
+            return ops.cast(Tensor(ops, graph.output[place].name))
 
         value = ops.reflow(output(0), 1)
         if self.width == 1:

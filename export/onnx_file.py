@@ -9,6 +9,7 @@ from onnx import ModelProto, helper
 from streetnose.edge.core import plain_ops
 from streetnose.edge.core.engine import Engine
 from streetnose.edge.core.predictor import Predictor
+from streetnose.edge.linux.narrowing import narrowed
 from streetnose.edge.linux.onnx_engine import (
     BLANK_DIGEST,
     INPUTS,
@@ -24,7 +25,7 @@ from streetnose.protocol.model_file import format_version_of
 
 def to_onnx(model: Model) -> ModelProto:
     ops = OnnxOps("stage")
-    return assemble(model, ops, Engine(model, ops))
+    return assemble(model, ops, Engine(narrowed(model), ops))
 
 
 def assemble(model: Model, ops: OnnxOps, engine: Engine) -> ModelProto:

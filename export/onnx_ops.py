@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 from onnx import GraphProto, ModelProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
-from streetnose.edge.linux.numpy_ops import from_matrix
+from streetnose.edge.linux.numpy_ops import NarrowMatrix, from_matrix
 from streetnose.protocol.model import Matrix
 
 # onnx's own defaults run ahead of what onnxruntime loads.
@@ -83,10 +83,16 @@ class OnnxOps:
     def reshape(self, tensor: Tensor, shape: list[int], name: str = "") -> Tensor:
         return self.emit("Reshape", tensor, self._integers(shape), name=name)
 
+    def cast(self, tensor: Tensor, kind: int = TensorProto.DOUBLE, name: str = "") -> Tensor:
+        return self.emit("Cast", tensor, name=name, to=kind)
+
     def constant(self, row: Sequence[float]) -> Tensor:
         return self.store([row])
 
     def take(self, block: Tensor, columns: Sequence[int]) -> Tensor:
+        if len(columns) > 1 and list(columns) == list(range(columns[0], columns[-1] + 1)):
+            bounds = ([columns[0]], [columns[-1] + 1], [1])
+            return self.emit("Slice", block, *map(self._integers, bounds))
         return self.emit("Gather", block, self._integers(columns), axis=1)
 
     def join(self, blocks: list[Tensor]) -> Tensor:
@@ -116,16 +122,20 @@ class OnnxOps:
         return Tensor(self, name)
 
     def product_with(self, matrix: Matrix) -> Callable[[Tensor], Tensor]:
-        transposed = self._transposed(matrix)
-        return lambda block: self.emit("MatMul", block, transposed)
+        stored = self.store(from_matrix(matrix).T, matrix.values.typecode)
+        if isinstance(matrix, NarrowMatrix):
+            return lambda block: self.cast(
+                self.emit("MatMul", self.cast(block, TensorProto.FLOAT), stored)
+            )
+        # Narrow numbers stay so in the file; the runtime widens them when it loads.
+        wide = self.cast(stored)
+        return lambda block: self.emit("MatMul", block, wide)
 
     def kernel_with(self, matrix: Matrix, gamma: float) -> Callable[[Tensor], Tensor]:
-        vectors = from_matrix(matrix)
-        crossed = self._transposed(matrix) * (2 * gamma)
-        own = np.full((matrix.columns, 1), -gamma)
-        theirs = -gamma * (vectors**2).sum(axis=1)
+        product, own = self.product_with(matrix), np.full((matrix.columns, 1), -gamma)
+        theirs = -gamma * (from_matrix(matrix) ** 2).sum(axis=1)
         return lambda block: self.exp(
-            self.emit("MatMul", block, crossed) + self.emit("MatMul", block * block, own) + theirs
+            product(block) * (2 * gamma) + self.emit("MatMul", block * block, own) + theirs
         )
 
     def each(self, function: Callable[..., Tensor], *blocks: Tensor) -> Tensor:
@@ -145,11 +155,6 @@ class OnnxOps:
 
     def where(self, condition: Tensor, if_true: Any, if_false: Any) -> Tensor:
         return self.emit("Where", condition, if_true, if_false)
-
-    def _transposed(self, matrix: Matrix) -> Tensor:
-        # Narrow numbers stay so in the file; the runtime widens them when it loads.
-        stored = self.store(from_matrix(matrix).T, matrix.values.typecode)
-        return self.emit("Cast", stored, to=TensorProto.DOUBLE)
 
     def _integers(self, values: Sequence[int]) -> Tensor:
         return self.store(values, np.int64)

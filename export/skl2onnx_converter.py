@@ -25,12 +25,10 @@ def convert(scope: Any, operator: Any, container: Any) -> None:
     estimator, output = operator.raw_operator, operator.outputs[0]
     ops = OnnxOps(scope.get_unique_variable_name(type(estimator).__name__))
     inputs = [Tensor(ops, source.full_name) for source in operator.inputs]
-    block = ops.join([ops.emit("Cast", part, to=TensorProto.DOUBLE) for part in inputs])
+    block = ops.join([ops.cast(part) for part in inputs])
     result = Chain(ops, estimator.to_stages(), estimator.n_features_in_).apply(block)
     wide = isinstance(output.type, DoubleTensorType)
-    ops.emit(
-        "Cast", result, name=output.full_name, to=TensorProto.DOUBLE if wide else TensorProto.FLOAT
-    )
+    ops.cast(result, TensorProto.DOUBLE if wide else TensorProto.FLOAT, output.full_name)
 
     for name, values in ops.constants.items():
         kind = helper.np_dtype_to_tensor_dtype(values.dtype)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from streetnose.trainer.models import load_model as load_model
     from streetnose.trainer.pipelines import save_pipeline as save_pipeline
     from streetnose.trainer.prediction import predict as predict
+    from streetnose.trainer.prediction import predictor as predictor
     from streetnose.trainer.progress import show_progress as show_progress
     from streetnose.trainer.releases.deploying import Operator as Operator
     from streetnose.trainer.releases.keys import keygen as keygen
@@ -44,6 +45,7 @@ _HOMES = {
     "keygen": "trainer.releases.keys",
     "load_model": "trainer.models",
     "predict": "trainer.prediction",
+    "predictor": "trainer.prediction",
     "provision": "trainer.releases.provisioning",
     "pull": "trainer.store.pulling",
     "save_model": "export.weight_file",

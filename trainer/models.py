@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from streetnose.edge.core.predictor import Predictor
-from streetnose.edge.linux.models import load_predictor, ops_for
+from streetnose.edge.linux.models import load_predictor, predictor_for
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model import Model
 from streetnose.protocol.model_file import read_model
@@ -20,7 +19,7 @@ def load_model(path: str | Path) -> Model:
         return load_predictor(Path(path), None).model
     model = read_model(str(path))
     try:
-        Predictor(model, ops_for(model))
+        predictor_for(model)
     except StreetnoseError as error:
         raise StreetnoseError(f"{path}: {error}") from None
     return model

@@ -6,6 +6,7 @@ import pandas as pd
 from streetnose.edge.core.predictor import Predictor
 from streetnose.edge.core.quality import REASONS, describe_quality
 from streetnose.edge.linux import numpy_ops
+from streetnose.edge.linux.narrowing import quick_predictor
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.model import Model
 from streetnose.trainer.data import names
@@ -28,6 +29,11 @@ def predict(
     if model.instants:
         return predict_sniffs(model, sniffs_for(model, data))
     return predict_stream(model, read_stream(data, TimeOptions(timezone, date_order)))
+
+
+def predictor(model: ModelSource) -> Predictor:
+    """What a node keeps, for rows that come one by one."""
+    return quick_predictor(as_model(model))
 
 
 def predict_stream(model: Model, stream: Stream) -> pd.DataFrame:

@@ -45,7 +45,9 @@ class Chain:
 
     def apply(self, block: "Block") -> "Block":
         """Run a chain that keeps no state."""
-        return self.step(block, None, None)[0]
+        for stage in self._stages:
+            block = stage.apply(block)
+        return block
 
 
 class Engine:

@@ -60,21 +60,19 @@ class Predictor:
         """
         ops = self._ops
         outputs, self._state = self._runner.step(block, elapsed, self._state)
-        watched = ops.constant([0.0])
-        if not self.model.instants:  # sniffs stand alone, so none is warming up or stuck
-            watched, self._watch_state = self._watch.step(block, elapsed, self._watch_state)
-        outside = self._range.apply(block, ops.take(outputs, [1]))
+        flags = self._range.apply(block, ops.take(outputs, range(1, 2)))
         if self.model.classes:
             novelty = ops.take(outputs, [2])
-            outside = ops.each(lambda n, flag: ops.where(n > 1.0, UNKNOWN, flag), novelty, outside)
+            flags = ops.each(lambda n, flag: ops.where(n > 1.0, UNKNOWN, flag), novelty, flags)
+        if not self.model.instants:  # sniffs stand alone, so none is warming up or stuck
+            watched, self._watch_state = self._watch.step(block, elapsed, self._watch_state)
+            flags = ops.each(lambda flag, other: flag + other, flags, watched)
+        if saturated is not None:
+            flags = ops.each(lambda flag, s: flag + s * SATURATED, flags, saturated)
         flags = ops.each(
-            lambda x, a, b, s: ops.where(ops.is_nan(x), MISSING, 0.0) + a + b + s * SATURATED,
-            ops.take(outputs, [0]),
-            watched,
-            outside,
-            ops.constant([0.0]) if saturated is None else saturated,
+            lambda x, flag: flag + ops.is_nan(x) * MISSING, ops.take(outputs, range(1)), flags
         )
-        return ops.join([ops.take(outputs, [0, 1]), flags])
+        return ops.join([ops.take(outputs, range(2)), flags])
 
     def run_row(self, row: list[float], elapsed: float, saturated: bool = False) -> list[float]:
         constant = self._ops.constant

@@ -110,11 +110,11 @@ class TrainingRange:
         self._low, self._high = ops.constant(lows + [0.0]), ops.constant(highs + [widest])
 
     def apply(self, block: "Block", uncertainty: "Block") -> "Block":
-        ops, where = self._ops, self._ops.where
+        ops = self._ops
         outside = ops.each(
-            lambda x, low, high: where((x < low) | (x > high), 1.0, 0.0),
+            lambda x, low, high: (x < low) | (x > high),
             ops.join([block, uncertainty]),
             self._low,
             self._high,
         )
-        return ops.each(lambda flag: flag * OUT_OF_RANGE, _any(ops, outside))
+        return ops.each(lambda found: found * float(OUT_OF_RANGE), ops.row_maxima(outside))

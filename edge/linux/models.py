@@ -5,7 +5,6 @@ from pathlib import Path
 
 from streetnose.edge.core import plain_ops
 from streetnose.edge.core.predictor import Predictor
-from streetnose.edge.interfaces import Ops
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model import Matrix, Model
 from streetnose.protocol.model_file import read_model, read_model_bytes
@@ -14,21 +13,20 @@ from streetnose.protocol.model_file import read_model, read_model_bytes
 _LARGE = 300_000
 
 
-def ops_for(model: Model) -> Ops:
+def predictor_for(model: Model) -> Predictor:
     """numpy doubles a node's memory, so it is used only for a large model, and if it is there."""
     stages = [stage for chain in model.chains.values() for stage in chain]
     weights = sum(len(own.values) for s in stages for own in s.values() if isinstance(own, Matrix))
     if weights > _LARGE and find_spec("numpy"):
-        from streetnose.edge.linux import numpy_ops
+        from streetnose.edge.linux.narrowing import quick_predictor
 
-        return numpy_ops
-    return plain_ops
+        return quick_predictor(model)
+    return Predictor(model, plain_ops)
 
 
 def load_predictor(path: Path, engine: str | None) -> Predictor:
     if engine != "onnx" and path.suffix.lower() != ".onnx":
-        model = read_model(str(path))
-        return Predictor(model, ops_for(model))
+        return predictor_for(read_model(str(path)))
 
     from streetnose.edge.linux.onnx_engine import OnnxEngine
 

@@ -21,6 +21,10 @@ is_nan = np.isnan
 where = np.where
 
 
+class NarrowMatrix(Matrix):
+    """One whose products may be taken in 32 bits."""
+
+
 def to_matrix(values: ArrayLike) -> Matrix:
     """A stage parameter, in 32 bits if that loses nothing."""
     wide = np.atleast_2d(np.asarray(values, dtype=np.float64))
@@ -52,7 +56,7 @@ def take(block: Floats, columns: Sequence[int]) -> Floats:
 
 
 def join(blocks: list[Floats]) -> Floats:
-    return np.concatenate(blocks, axis=1)
+    return np.concatenate(blocks, 1)
 
 
 def last(block: Floats) -> Floats:
@@ -68,12 +72,12 @@ def reflow(block: Floats, width: int) -> Floats:
 
 
 def row_maxima(block: Floats) -> Floats:
-    maxima: Floats = block.max(axis=1, keepdims=True)
+    maxima: Floats = np.maximum.reduce(block, 1, keepdims=True)
     return maxima
 
 
 def row_sums(block: Floats) -> Floats:
-    sums: Floats = block.sum(axis=1, keepdims=True)
+    sums: Floats = np.add.reduce(block, 1, keepdims=True)
     return sums
 
 
@@ -94,12 +98,27 @@ def scan(keep: Floats, add: Floats, start: Floats) -> Floats:
 
 
 def product_with(matrix: Matrix) -> Callable[[Floats], Floats]:
+    if isinstance(matrix, NarrowMatrix):
+        narrow = np.asarray(matrix.values).reshape(matrix.rows, -1).T
+        return lambda block: block.astype(np.float32).dot(narrow).astype(np.float64)
     transposed = from_matrix(matrix).T
-    return lambda block: block @ transposed
+    return lambda block: block.dot(transposed)
 
 
 def kernel_with(matrix: Matrix, gamma: float) -> Callable[[Floats], Floats]:
-    return gaussian_to(from_matrix(matrix), gamma)
+    if not isinstance(matrix, NarrowMatrix):
+        return gaussian_to(from_matrix(matrix), gamma)
+    product, squares = product_with(matrix), (from_matrix(matrix) ** 2).sum(axis=1)[None]
+
+    def kernel(block: Floats) -> Floats:
+        exponents = product(block)
+        exponents += exponents
+        exponents -= squares
+        exponents -= np.vecdot(block, block)[:, None]
+        exponents *= gamma
+        return np.exp(exponents, out=exponents)
+
+    return kernel
 
 
 def gaussian_to(vectors: Floats, gamma: float) -> Callable[[Floats], Floats]:
