@@ -11,6 +11,7 @@ from scipy.spatial.distance import cdist
 from sklearn.utils.estimator_checks import check_estimator
 
 from streetnose.trainer.methods import SPXY, KennardStone, KernelSPXY, Medoids
+from streetnose.trainer.methods.distances import farthest_pair, summed_kernel
 
 SELECTORS = [KennardStone, SPXY, KernelSPXY, Medoids]
 # Small whole numbers, so that ties and duplicates abound.
@@ -60,6 +61,16 @@ def test_kernel_spxy_is_equations_6_to_8(delta):
     found = KernelSPXY(20, delta).fit(X, y).indices_.tolist()
     assert found == max_min(kd(X) + kd(y[:, None]), 20)
     assert found != SPXY(20).fit(X, y).indices_.tolist()
+
+
+@pytest.mark.parametrize("scale", [0.01, 1, 30])
+@pytest.mark.parametrize("draw", ["normal", "lognormal", "poisson"])
+def test_the_kernels_ceiling_never_hides_the_farthest_pair(draw, scale):
+    X = scale * getattr(np.random.default_rng(3), draw)(size=(400, 5)).astype(float)
+    metric, rows = summed_kernel(X), np.arange(len(X))
+    distances = metric.between(rows, rows)
+    assert (metric.ceiling(rows, rows) >= distances).all()
+    assert farthest_pair(metric, len(X))[2] == pytest.approx(distances.max(), rel=1e-12)
 
 
 def test_medoids_lower_the_summed_distance_most():

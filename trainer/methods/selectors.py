@@ -9,7 +9,13 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from streetnose.edge.linux.numpy_ops import Floats
-from streetnose.trainer.methods.distances import Metric, euclidean, farthest_pair, summed_kernel
+from streetnose.trainer.methods.distances import (
+    Metric,
+    euclidean,
+    farthest_pair,
+    summed_kernel,
+    weighted_sum,
+)
 from streetnose.trainer.methods.folds import Indices
 from streetnose.trainer.methods.medoids import MAX_ROWS, medoids
 
@@ -48,7 +54,7 @@ class KennardStone(Selector):
         first, second, _ = farthest_pair(metric, len(X))
         nearest, chosen = np.full(len(X), np.inf), [first]
         while len(chosen) < self.n_samples:
-            nearest = np.minimum(nearest, metric(np.array(chosen[-1:]), everything)[0])
+            nearest = np.minimum(nearest, metric.between(np.array(chosen[-1:]), everything)[0])
             nearest[chosen[-1]] = -1
             chosen.append(second if len(chosen) == 1 else int(nearest.argmax()))
         return np.array(chosen)
@@ -111,4 +117,4 @@ def _joint(metric_of: Callable[[Floats], Metric], X: Floats, y: Floats) -> Metri
     in_x, in_y = metric_of(X), metric_of(y)
     # A part that never varies is zero throughout, whatever it is divided by.
     widest_x, widest_y = (farthest_pair(metric, len(X))[2] or 1.0 for metric in (in_x, in_y))
-    return lambda some, others: in_x(some, others) / widest_x + in_y(some, others) / widest_y
+    return weighted_sum(in_x, in_y, (widest_x, widest_y))
