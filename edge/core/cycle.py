@@ -7,8 +7,9 @@ from streetnose.edge.core.stages import NAN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Collection
+    from collections.abc import Callable, Collection, Sequence
 
+    from streetnose.edge.core.sampler import Sweep
     from streetnose.edge.interfaces import Clock, Sensor
 
 
@@ -36,12 +37,13 @@ class Cycle(SensorReader):
         self,
         phases: list[Phase],
         step: float,
-        sensors: "list[Sensor]",
+        sensors: "Sequence[Sensor]",
         clock: "Clock",
         switch: "Callable[[Collection[str]], None]",
+        sweep: "Sweep | None" = None,
     ) -> None:
-        self._phases, self._step = phases, step
-        self._sensors, self._clock, self._switch = sensors, clock, switch
+        super().__init__(sensors, clock, sweep)
+        self._phases, self._step, self._switch = phases, step, switch
 
     def run(self) -> "Sniff | None":
         """None if the clock said stop. Every moment counts from the start, so none drifts."""
@@ -60,12 +62,10 @@ class Cycle(SensorReader):
         return sniff if clock.sleep_until(sniff.start + first * step) else None
 
     def _sample(self, sniff: Sniff, slot: int) -> None:
-        due = sniff.start + (slot + 1) * self._step
-        for sensor in self._sensors:
-            # A late value would be of another moment, and a slow chip must not hold up a valve.
-            if self._clock.now() >= due:
-                return
-            for channel, (value, saturated) in self._read(sensor):
-                sniff.curves[channel][slot] = value
-                if saturated:
-                    sniff.saturated.add(channel)
+        def add(channel: str, value: float, saturated: bool) -> None:
+            sniff.curves[channel][slot] = value
+            if saturated:
+                sniff.saturated.add(channel)
+
+        # A late value would be of another moment, and a slow chip must not hold up a valve.
+        self._sample_into(add, sniff.start + (slot + 1) * self._step)

@@ -4,9 +4,12 @@ from streetnose.edge.core.stages import NAN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Callable, Iterable, Iterator, Sequence
 
     from streetnose.edge.interfaces import Clock, Sensor
+
+    Values = list[tuple[float, bool]]
+    Sweep = Callable[[float], Iterable[Values]]
 
 
 class Period:
@@ -30,27 +33,46 @@ class Period:
 
 
 class SensorReader:
-    """A sensor that fails gives no values, and is counted."""
+    """A sensor that fails gives no values, and is counted.
 
-    bus_errors = 0
+    A `sweep` does the work of `_in_turn`, for a platform that reads its sensors in one go.
+    """
 
-    def _read(self, sensor: "Sensor") -> "Iterable[tuple[str, tuple[float, bool]]]":
-        """Each channel with its value, and whether that is saturated."""
-        try:
-            return zip(sensor.channels, sensor.read())
-        except OSError:
-            self.bus_errors += 1
-            return ()
+    def __init__(self, sensors: "Sequence[Sensor]", clock: "Clock", sweep: "Sweep | None") -> None:
+        self.bus_errors = 0
+        self._sensors, self._clock = sensors, clock
+        self._sweep = sweep or self._in_turn
+
+    def _sample_into(self, add: "Callable[[str, float, bool], None]", due: float) -> None:
+        """`add` takes each channel, its value, and whether that is saturated."""
+        for sensor, values in zip(self._sensors, self._sweep(due)):
+            if not values:
+                self.bus_errors += 1
+            for channel, (value, saturated) in zip(sensor.channels, values):
+                add(channel, value, saturated)
+
+    def _in_turn(self, due: float) -> "Iterator[Values]":
+        for sensor in self._sensors:
+            if self._clock.now() >= due:
+                return
+            try:
+                yield sensor.read()
+            except OSError:
+                yield []
 
 
 class Sampler(SensorReader):
     """Periods start on round times. Every moment counts from one origin, so none drifts."""
 
     def __init__(
-        self, sensors: "list[Sensor]", clock: "Clock", period: float, sample_every: float
+        self,
+        sensors: "Sequence[Sensor]",
+        clock: "Clock",
+        period: float,
+        sample_every: float,
+        sweep: "Sweep | None" = None,
     ) -> None:
-        self._sensors = sensors
-        self._clock = clock
+        super().__init__(sensors, clock, sweep)
         self._samples = max(1, round(period / sample_every))
         self._period = period
 
@@ -75,12 +97,7 @@ class Sampler(SensorReader):
                 if not clock.sleep_until(origin + slot * step):
                     return
                 if clock.now() < period.start + length:
-                    self._sample(period)
+                    self._sample_into(period.add, float("inf"))
                 # Moments that passed meanwhile are skipped, not made up for in a burst.
                 slot = max(slot + 1, int((clock.now() - origin) // step))
             yield period
-
-    def _sample(self, period: Period) -> None:
-        for sensor in self._sensors:
-            for channel, (value, saturated) in self._read(sensor):
-                period.add(channel, value, saturated)

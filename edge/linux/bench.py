@@ -32,9 +32,9 @@ def open_bench(
     now, channels = rig.clock.now, hardware.channels
     with (
         switched(sniff.pins, pin_opener(emulation, now)) as switch,
-        open_sensors(rig.open_bus, channels, sniff.step, now, problems, unattended) as sensors,
+        open_sensors(rig.open_bus, channels, sniff.step, now, problems, unattended) as bank,
     ):
-        cycle = Cycle(sniff.phases, sniff.step, sensors, rig.clock, switch)
+        cycle = Cycle(sniff.phases, sniff.step, bank.sensors, rig.clock, switch, bank.sweep)
         yield Bench(sniff, cycle, rig, switch, emulation.speed if emulation else 1)
 
 

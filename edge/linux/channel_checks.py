@@ -32,10 +32,10 @@ def check_channels(hardware: Hardware, models: list[Model]) -> Iterator[Finding]
         if isinstance(rig.clock, SniffReplay):
             rig.clock.begin_next()
         rig.clock.sleep_until(rig.clock.now())
-        with open_sensors(rig.open_bus, hardware.channels, 1, rig.clock.now, Problems()) as sensors:
+        with open_sensors(rig.open_bus, hardware.channels, 1, rig.clock.now, Problems()) as bank:
             places = ", ".join(own[0].place for own in by_chip(hardware.channels))
             yield Finding(OK, "bus", f"{'emulated' if hardware.emulation else 'open'}: {places}")
-            for sensor in sensors:
+            for sensor in bank.sensors:
                 yield from _check(sensor, named, models)
     except StreetnoseError as error:
         yield Finding(FAIL, "bus", str(error))

@@ -35,9 +35,9 @@ def bench(toml, step=1.0, **values):
     own.chips = own.wiring.i2c.chips
     with open_sensors(
         own.wiring.open_bus, channels, step, lambda: own.seconds, own.problems
-    ) as sensors:
-        own.sensors = sensors
-        own.read = lambda: [pair for sensor in sensors for pair in sensor.read()]
+    ) as bank:
+        own.sensors, own.sweep = bank.sensors, bank.sweep
+        own.read = lambda: [pair for sensor in own.sensors for pair in sensor.read()]
         yield own
 
 
@@ -147,8 +147,8 @@ def test_an_ordinary_pin_selects_an_mcp3008(monkeypatch):
     monkeypatch.setattr(board, "SPI", lambda: chip, raising=False)
     monkeypatch.setattr(board, "D5", 5, raising=False)
     monkeypatch.setattr(digitalio, "DigitalInOut", {5: pin}.get)
-    with open_sensors(open_board_bus, [channel], 1, lambda: 0, Problems()) as (sensor,):
-        assert sensor.read() == [(pytest.approx(1.65), False)]
+    with open_sensors(open_board_bus, [channel], 1, lambda: 0, Problems()) as bank:
+        assert bank.sensors[0].read() == [(pytest.approx(1.65), False)]
     assert (levels, pin.value) == ([False], True)
 
 
@@ -265,9 +265,59 @@ def test_a_transfer_that_blocks_spares_the_other_chips_and_leaks_no_threads(shor
             with pytest.raises(OSError, match="hangs"):
                 own.sensors[0].read()
             assert own.sensors[1].read()[0][0] == pytest.approx(40, abs=0.01)
-        assert threading.active_count() <= threads + 3
+        assert threading.active_count() <= threads + 4
         del own.chips[0x48].read
         freed.set()
         own.sensors[1].read()
         own.seconds += REST_SECONDS
         assert own.read()[0][0] == 2
+
+
+THREE_CHIPS = """
+a = { chip = "ads1115", input = 0 }
+b = { chip = "ads1115", address = 0x49, input = 0 }
+c = { chip = "ads1115", address = 0x49, input = 1 }
+d = { chip = "ads1115", address = 0x4a, input = 0 }
+"""
+
+
+def volts(sweep):
+    return [round(values[0][0], 2) if values else None for values in sweep]
+
+
+def test_a_sweep_goes_on_past_a_transfer_that_blocks(short_deadline):
+    with bench(THREE_CHIPS, a=1, b=2, c=3, d=4) as own:
+        assert volts(own.sweep(math.inf)) == [1, 2, 3, 4]
+        freed, calls = threading.Event(), []
+
+        def blocking(count):
+            calls.append(threading.current_thread())
+            freed.wait()
+            return bytes(count)
+
+        own.chips[0x49].read = blocking
+        assert volts(own.sweep(math.inf)) == [1, None, None, 4]
+        assert [line[:14] for line in own.problems.lines()] == ["no value for b", "no value for c"]
+        freed.set()
+        calls[0].join()
+        assert len(calls) == 1  # once abandoned, it keeps off the bus
+        del own.chips[0x49].read
+        own.seconds += REST_SECONDS
+        assert volts(own.sweep(math.inf)) == [1, 2, 3, 4]
+        assert not own.problems.lines()
+
+
+def test_each_read_of_a_sweep_has_a_deadline_of_its_own(monkeypatch):
+    with bench(THREE_CHIPS, a=1, b=2, c=3, d=4) as own:
+        own.read()
+        passed = []
+        monkeypatch.setattr(deadline, "monotonic", lambda: 0.6 * deadline.SECONDS * len(passed))
+        for chip in own.chips.values():
+            chip._volts = lambda pin: passed.append(pin) or 1
+        assert volts(own.sweep(math.inf)) == [1] * 4
+
+
+def test_a_sweep_ends_when_it_is_due():
+    with bench(THREE_CHIPS, a=1, b=2, c=3, d=4) as own:
+        own.chips[0x49]._volts = lambda pin: setattr(own, "seconds", 0.1) or 2
+        assert volts(own.sweep(0.1)) == [1, 2]
