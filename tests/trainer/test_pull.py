@@ -69,7 +69,7 @@ def test_text_from_a_node_stays_text(tmp_path):
     )
     table = pd.read_csv(io.StringIO(pull(tmp_path / "db", "--published").stdout))
     assert table[["node", "no2_ppb"]].to_numpy().tolist()[:2] == [
-        ["'-b", "1.0"],
+        ["'-b", "1"],
         ["kerb", '\'=cmd(),"x"'],
     ]
     assert "'@a" in table

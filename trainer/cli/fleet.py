@@ -6,7 +6,7 @@ import logging
 import signal
 import sys
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +15,7 @@ from typer import Argument, Exit, Option
 from streetnose import trainer
 from streetnose.trainer.cli import broker_options as site
 from streetnose.trainer.cli import options as shared
+from streetnose.trainer.cli.node_options import Nodes, listed
 
 log = logging.getLogger(__name__)
 
@@ -27,9 +28,6 @@ StorePlace = Annotated[
     ),
 ]
 Port = Annotated[int, Option(metavar="N", min=0, max=65535, help="The dashboard's; 0 for any.")]
-Nodes = Annotated[
-    str | None, Option(metavar="A,B", help="These nodes only. * stands for any letters.")
-]
 
 
 def collect(
@@ -89,23 +87,18 @@ def pull(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace files that exist.")] = False,
 ) -> None:
     """Write nodes' stored readings: by default their raw channels, as `train` reads them."""
+    from streetnose.trainer.data.align import Window
+    from streetnose.trainer.data.times import TimeOptions
+    from streetnose.trainer.store.pulling import sections
     from streetnose.trainer.store.saving import save_pulled, write_pulled
 
-    pulled = trainer.pull(
-        store,
-        shared.names(node),
-        since=since,
-        until=until,
-        timezone=timezone,
-        published=published,
-        hourly=hourly,
-        model=model,
-    )
-    if output is None:
-        write_pulled(pulled, sys.stdout.buffer, hourly, parquet)
-    else:
+    window = Window.between(since, until, TimeOptions(timezone))
+    with closing(sections(store, listed(node), window, published, hourly, model)) as pulled:
+        if output is None:
+            write_pulled(pulled, sys.stdout.buffer, hourly, parquet)
+            return
         first, *others = save_pulled(pulled, output, hourly, parquet, overwrite)
-        log.info("wrote %s%s", first, f" and {len(others)} more" * bool(others))
+    log.info("wrote %s%s", first, f" and {len(others)} more" * bool(others))
 
 
 def drift(
@@ -131,7 +124,7 @@ def drift(
         files or None,
         store=store,
         target=target,
-        nodes=shared.names(node),
+        nodes=listed(node),
         since=since,
         until=until,
         timezone=timezone,

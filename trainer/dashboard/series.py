@@ -7,9 +7,10 @@ import pandas as pd
 from streetnose.trainer.data import names
 from streetnose.trainer.data.align import Window
 from streetnose.trainer.data.stream import unix_seconds
-from streetnose.trainer.fleet.layout import Slot, channels_of, is_usable, slots_of
+from streetnose.trainer.fleet.layout import Slot, channels_of, slots_of
 from streetnose.trainer.store.database import Store
-from streetnose.trainer.store.history import hours_of, numbers, readings_of
+from streetnose.trainer.store.history import are_usable, histories, numbers
+from streetnose.trainer.store.hours import hours_of
 
 SPANS = {"day": 86400, "week": 7 * 86400, "month": 30 * 86400, "year": 365 * 86400}
 
@@ -32,15 +33,14 @@ def node_series(store: Store, node: str, since: float, until: float) -> list[Ser
             return series
         since = max(since, until - SPANS["month"])  # raw channels have no hourly sums
     window = Window(*(pd.Timestamp(own, unit="s", tz="UTC") for own in (since, until + 1)))
-    parts = readings_of(store, node, window)
-    if not parts:
+    ((_, table, layouts, *_),) = histories(store, [node], window, pick=list)
+    if not layouts:
         return []
-    table = pd.concat(parts).sort_index(kind="stable")
-    table = table[table["clock_synced"]].iloc[:: len(table) // _MAX_POINTS + 1]
+    table = table.iloc[:: len(table) // _MAX_POINTS + 1]
     table = table.set_axis(unix_seconds(table.index))
-    slots = dict.fromkeys(slot for own in parts for slot in slots_of(list(own.columns)))
+    slots = dict.fromkeys(slot for own in layouts for slot in slots_of(own))
     series = [_of_slot(table, slot) for slot in slots] or [
-        _of_channel(table, name) for name in channels_of(list(parts[-1].columns))[:_MAX_CHANNELS]
+        _of_channel(table, name) for name in channels_of(layouts[-1])[:_MAX_CHANNELS]
     ]
     return [own for own in series if len(own.points)]
 
@@ -51,7 +51,7 @@ def _of_slot(table: pd.DataFrame, slot: Slot) -> Series:
     points = points.set_axis(["value", "uncertainty"], axis=1).assign(
         quality=own[slot.quality].astype("str"), model=own[slot.model].astype("str")
     )
-    points["value"] = points["value"].where(points["quality"].map(is_usable).astype(bool))
+    points["value"] = points["value"].where(are_usable(points["quality"]))
     if slot.confidence:
         return Series(
             slot.target, "", "the confidence of each answer", points.assign(uncertainty=0)

@@ -1,6 +1,5 @@
 """Look for drift in files or in the store."""
 
-from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -8,14 +7,17 @@ from streetnose.trainer.data.align import Window
 from streetnose.trainer.data.times import TimeOptions
 from streetnose.trainer.drift.finding import Finding, find_drift
 from streetnose.trainer.drift.reading import read_fleet
+from streetnose.trainer.fleet.node_names import Wanted
+from streetnose.trainer.progress import step
 
 
+@step("looking for drift")
 def check_drift(
     files: object = None,
     *,
     store: str | Path | None = None,
     target: str | None = None,
-    nodes: Sequence[str] | None = None,
+    nodes: Wanted = None,
     since: str | datetime | None = None,
     until: str | datetime | None = None,
     **time_options: str | None,
@@ -26,7 +28,7 @@ def check_drift(
             read_fleet(files, target, nodes, since=since, until=until, **time_options)
         )
     from streetnose.trainer.store.database import Store
-    from streetnose.trainer.store.history import fleet_hours
+    from streetnose.trainer.store.hours import fleet_hours
 
     window = Window.between(since, until, TimeOptions(**time_options))
     with Store(store) as opened:

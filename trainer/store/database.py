@@ -20,7 +20,8 @@ from streetnose.trainer.store import schema
 DEFAULT_STORE = "fleet.db"
 
 _LOCKS = 0x736E6F73  # our share of PostgreSQL's advisory locks
-_CACHE_KIB = 64 * 1024
+# A batch touches a page of every node, so the cache is large and checkpoints wait for several.
+_WRITING = "PRAGMA synchronous=FULL; PRAGMA cache_size=-65536; PRAGMA wal_autocheckpoint=20000"
 
 
 class StoreError(StreetnoseError):
@@ -45,10 +46,7 @@ class Store:
                 )
         else:
             self._engine = create_engine(url, connect_args={"timeout": 30})
-            settings = f"PRAGMA synchronous=FULL; PRAGMA cache_size=-{_CACHE_KIB};"
-            # A batch touches a page of every node, so checkpoints wait for several.
-            settings += "PRAGMA wal_autocheckpoint=20000;"
-            settings += f"PRAGMA query_only={int(not writable)}"
+            settings = _WRITING if writable else "PRAGMA query_only=1"
             event.listen(self._engine, "connect", lambda link, _: link.executescript(settings))
         with self.transaction() as database:
             if writable:

@@ -1,17 +1,30 @@
 """Write what was pulled: into one table, or a file for each node."""
 
 import io
-from collections.abc import Iterable
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
-from typing import BinaryIO
+from tempfile import SpooledTemporaryFile
+from typing import IO
 
 import pandas as pd
+import pyarrow as pa
 
-from streetnose.export.output import write_atomically
+from streetnose.export.output import check_writable
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.data.write import write_csv
+from streetnose.trainer.progress import each, step
+from streetnose.trainer.store.columns import TEXT, common_schema, conformed
 
+# A node's name and a table. A node may have several, one after the other.
 Pulled = Iterable[tuple[str, pd.DataFrame]]
+
+_SLICE_ROWS = 2**16
+_SPOOL_BYTES = 32 * 1024**2  # in memory; more go to disk
 
 
 def save_pulled(
@@ -22,9 +35,8 @@ def save_pulled(
     def save(path: Path, part: Pulled) -> Path:
         if path.exists() and not overwrite:
             raise StreetnoseError(f"{path} exists; name another, or give --overwrite")
-        content = io.BytesIO()
-        write_pulled(part, content, hourly, parquet or path.suffix.lower() == ".parquet")
-        write_atomically(path, content.getvalue())
+        with _drafted(path) as file:
+            write_pulled(part, file, hourly, parquet or path.suffix.lower() == ".parquet")
         return path
 
     if parquet and output.suffix.lower() == ".csv":
@@ -32,22 +44,91 @@ def save_pulled(
     if output.suffix.lower() in (".csv", ".parquet"):
         return [save(output, pulled)]
     written = []
-    for node, table in pulled:
+    for node, own in groupby(pulled, itemgetter(0)):
         output.mkdir(exist_ok=True)
-        written.append(save(output / f"{node}.{'parquet' if parquet else 'csv'}", [(node, table)]))
+        written.append(save(output / f"{node}.{'parquet' if parquet else 'csv'}", own))
     return written
 
 
-def write_pulled(pulled: Pulled, file: BinaryIO, hourly: bool, parquet: bool) -> None:
+def write_pulled(pulled: Pulled, file: IO[bytes], hourly: bool, parquet: bool) -> None:
     """openair wants `date` and `site`. One node's log has no column for its name."""
-    tables = dict(pulled)
-    table = pd.concat(tables.values())
-    if hourly or len(tables) > 1:
-        nodes = pd.Index(list(tables)).repeat([len(own) for own in tables.values()])
-        table.insert(0, "site" if hourly else "node", nodes)
-    mixed = [name for name, own in table.items() if own.dtype == object]
-    table = table.astype(dict.fromkeys(mixed, "str")).rename_axis("date" if hourly else "time")
+    with SpooledTemporaryFile(_SPOOL_BYTES) as spool:
+        rows = _Rows(spool, hourly)
+        if file.isatty():  # where progress would run into the rows
+            rows.gather(pulled)
+            _write(rows.slices(range(len(rows.sizes))), file, hourly, parquet)
+            return
+        with step("pulling"):
+            rows.gather(pulled)
+            _write(rows.slices(each("writing", range(len(rows.sizes)))), file, hourly, parquet)
+
+
+class _Rows:
+    """All nodes' rows. They wait in a file, since the last node may still bring a new column."""
+
+    def __init__(self, spool: IO[bytes], hourly: bool) -> None:
+        self._spool, self._hourly = spool, hourly
+        self._schemas: dict[pa.Schema, None] = {}
+        self.sizes: list[tuple[str, int]] = []  # of each slice, after its node
+
+    def gather(self, pulled: Pulled) -> None:
+        for node, table in pulled:
+            for start in range(0, len(table), _SLICE_ROWS):
+                part = table.iloc[start : start + _SLICE_ROWS]
+                columns = {"date" if self._hourly else "time": part.index, **dict(part.items())}
+                rows, sink = pa.table(columns), pa.BufferOutputStream()
+                with pa.ipc.new_stream(sink, rows.schema) as stream:
+                    stream.write_table(rows)
+                self.sizes.append((node, self._spool.write(sink.getvalue())))
+                self._schemas[rows.schema] = None
+
+    def slices(self, places: Iterable[int]) -> Iterator[pa.Table]:
+        """All have the same columns, and those of small nodes are joined."""
+        schema, waiting = common_schema(self._schemas), []
+        is_named = self._hourly or self.sizes[0][0] != self.sizes[-1][0]
+        self._spool.seek(0)
+        for place in places:
+            node, size = self.sizes[place]
+            rows = conformed(pa.ipc.open_stream(self._spool.read(size)).read_all(), schema)
+            if is_named:
+                names = pa.repeat(pa.scalar(node, TEXT), len(rows))
+                rows = rows.add_column(1, "site" if self._hourly else "node", names)
+            waiting.append(rows)
+            if sum(map(len, waiting)) >= _SLICE_ROWS or place == len(self.sizes) - 1:
+                yield pa.concat_tables(waiting)
+                waiting = []
+
+
+def _write(slices: Iterable[pa.Table], file: IO[bytes], hourly: bool, parquet: bool) -> None:
     if parquet:
-        table.reset_index().to_parquet(file, index=False)
-    else:
-        write_csv(table, file, exact=not hourly, openair=hourly)
+        from pyarrow.parquet import ParquetWriter
+
+        slices = iter(slices)
+        first = next(slices)
+        with ParquetWriter(file, first.schema) as writer:
+            writer.write_table(first)
+            for rows in slices:
+                writer.write_table(rows)
+        return
+    for place, rows in enumerate(slices):
+        table, text = rows.to_pandas().set_index(rows.column_names[0]), io.BytesIO()
+        write_csv(table, text, exact=not hourly, openair=hourly)
+        text.seek(0)
+        file.write(text.getbuffer()[len(text.readline()) if place else 0 :])
+
+
+@contextmanager
+def _drafted(path: Path) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` only once it is whole."""
+    check_writable(path)
+    draft = path.resolve().with_name(f".{secrets.token_hex(8)}.tmp")
+    try:
+        with draft.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path.resolve())
+    except OSError as error:
+        raise StreetnoseError(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        draft.unlink(missing_ok=True)
