@@ -86,7 +86,7 @@ def _secrets(config: NodeConfig, path: Path) -> Iterator[Finding]:
 def _models(config: NodeConfig, station: BaseStation) -> Iterator[Finding]:
     ledger = Ledger(config.state_folder / "models", Problems())
     deployed = [ledger.folder / own.files[-1] for own in ledger.records.values() if own.files]
-    if key := config.public_key and ledger.trusted_key(config.public_key):
+    if key := ledger.trusted_key(config.public_key):
         yield Finding(OK, "updates", f"the node trusts the key {fingerprint(key)}")
     else:
         yield Finding(OK, "updates", "the node takes none, since [updates] has no `public_key`")

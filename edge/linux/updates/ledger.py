@@ -2,12 +2,12 @@
 
 import json
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from streetnose.edge.linux.durable import write_whole
 from streetnose.edge.linux.problems import Problems
+from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model_file import MALFORMED
 from streetnose.protocol.release import KEY_SLOT, digest
 
@@ -17,21 +17,22 @@ _NAMES = ("releases.json", "releases-spare.json")
 _UNSAVED = "the record of releases cannot be saved"
 
 
-@dataclass
 class Record:
     """Of one slot. The first five tell of its latest release."""
 
-    counter: int = 0
-    release: str = ""
-    model: str = ""  # for the key's slot, the key
-    state: str = ""
-    reason: str = ""
-    pending: dict[str, Any] | None = None  # the manifest, until it is carried out
-    attempts: int = 0
-    files: list[str] = field(default_factory=list)  # the last one runs
-    # What node.toml named when they came. If that changes, someone on the spot has decided.
-    configured: str | None = None
-    probation: dict[str, Any] | None = None
+    def __init__(self, **saved: Any) -> None:
+        self.counter = 0
+        self.release = ""
+        self.model = ""  # for the key's slot, the key
+        self.state = ""
+        self.reason = ""
+        self.pending: dict[str, Any] | None = None  # the manifest, until it is carried out
+        self.attempts = 0
+        self.files: list[str] = []  # the last one runs
+        # What node.toml named when they came. If that changes, someone on the spot has decided.
+        self.configured: str | None = None
+        self.probation: dict[str, Any] | None = None
+        vars(self).update(saved)
 
 
 def file_name(manifest: dict[str, Any]) -> str:
@@ -52,12 +53,26 @@ class Ledger:
                 problems.report("the record of releases cannot be read", cause)
 
     def trusted_key(self, configured: str | None) -> str | None:
+        """A node with no key in its configuration takes no release."""
+        if not configured:
+            return None
         record = self.records.get(KEY_SLOT)
         return record.model if record and record.configured == configured else configured
 
+    def commit(self, slot: str, **changes: object) -> None:
+        """Change a record on disk and in memory, or in neither."""
+        is_new, record = slot not in self.records, self.records.setdefault(slot, Record(**changes))
+        before = vars(record).copy()
+        vars(record).update(changes)
+        if not self.save():
+            vars(record).update(before)
+            if is_new:
+                del self.records[slot]
+            raise StreetnoseError("the node cannot write to its disk")
+
     def save(self) -> bool:
         """Then remove the files that nothing names. Say whether it worked."""
-        records = {slot: asdict(record) for slot, record in self.records.items()}
+        records = {slot: vars(record) for slot, record in self.records.items()}
         content = {"version": FORMAT_VERSION, "digest": _digest(records), "slots": records}
         encoded = json.dumps(content).encode()
         try:

@@ -1,17 +1,18 @@
 """Accept or refuse the releases that arrive. It runs in the courier's thread."""
 
+from __future__ import annotations
+
 import logging
 import threading
 from collections import deque
-from dataclasses import replace
 from importlib.util import find_spec
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from streetnose.edge.linux.config import NodeConfig
-from streetnose.edge.linux.connection import Connection, Message, Receipt
 from streetnose.edge.linux.delivery.dispatch import Allowance
 from streetnose.edge.linux.delivery.folder import MIN_FREE_BYTES
 from streetnose.edge.linux.delivery.outbox import Outbox
+from streetnose.edge.linux.events import Message, Receipt
 from streetnose.edge.linux.problems import Problems
 from streetnose.edge.linux.room import free_bytes
 from streetnose.edge.linux.signatures import verified
@@ -33,6 +34,9 @@ from streetnose.protocol.release import (
     digest,
     fingerprint,
 )
+
+if TYPE_CHECKING:
+    from streetnose.edge.linux.connection import Connection
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +65,12 @@ class Receiver:
 
     @property
     def key(self) -> str | None:
-        return self._config.public_key and self._ledger.trusted_key(self._config.public_key)
+        return self._ledger.trusted_key(self._config.public_key)
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether `tick` has work that no message will announce."""
+        return bool(self._downloads or (self._must_subscribe and self.key))
 
     def health(self) -> dict[str, Any]:
         releases = {}
@@ -165,8 +174,8 @@ class Receiver:
 
     def _accept(self, release: str, manifest: dict[str, Any]) -> None:
         """From here on its counter is spent, whatever becomes of it."""
-        slot, counter, records = manifest["slot"], manifest["counter"], self._ledger.records
-        record = records.get(slot, Record())
+        slot, counter = manifest["slot"], manifest["counter"]
+        record = self._ledger.records.get(slot, Record())
         if manifest["node"] != self._topics.root:
             raise StreetnoseError("it is meant for another node")
         if counter <= record.counter:
@@ -178,19 +187,13 @@ class Receiver:
         # Otherwise one that was signed on a forged counter could be kept to undo later ones.
         if record.release not in manifest["after"]:
             raise StreetnoseError("it was signed without knowledge of the node's latest release")
-        before = replace(record)
-        record.counter, record.release, record.reason, record.attempts = counter, release, "", 0
+        change: dict[str, Any]
         if manifest["action"] == KEY:
-            record.model, record.configured = manifest["key"], self._config.public_key
-            record.state = CONFIRMED
+            configured = self._config.public_key
+            change = {"model": manifest["key"], "configured": configured, "state": CONFIRMED}
         else:
-            record.model, record.pending, record.state = manifest["model"], manifest, RECEIVING
-        is_new, records[slot] = slot not in records, record
-        if not self._ledger.save():
-            vars(record).update(vars(before))
-            if is_new:
-                del records[slot]
-            raise StreetnoseError("the node cannot write to its disk")
+            change = {"model": manifest["model"], "pending": manifest, "state": RECEIVING}
+        self._ledger.commit(slot, counter=counter, release=release, reason="", attempts=0, **change)
         log.info("accepted release %d for %s: %s", counter, slot, manifest["action"])
 
     def _proceed(self, slot: str) -> None:

@@ -90,10 +90,8 @@ class Slots:
         record, old = self.ledger.records[slot], self.running(slot)
         files = self._sound_files(slot)
         if (before := self._probations.get(slot)) and not before.is_confirmed:
-            files, old = (
-                files[:-1],
-                before.old,
-            )  # only a model that has worked is worth going back to
+            # Only a model that has worked is worth going back to.
+            files, old = files[:-1], before.old
         sniff = self._config.hardware.sniff
         is_confirmed = bool(sniff and not sniff.every)  # it may never be asked for a reading
         self._commit(
@@ -121,12 +119,7 @@ class Slots:
 
     def _commit(self, slot: str, **changes: object) -> None:
         """The one write after which a restart runs the other model."""
-        record = self.ledger.records[slot]
-        before = vars(record).copy()
-        vars(record).update(changes, pending=None, reason="")
-        if not self.ledger.save():
-            vars(record).update(before)
-            raise StreetnoseError("the node cannot write to its disk")
+        self.ledger.commit(slot, pending=None, reason="", **changes)
         self._usable_depths.pop(slot, None)
         self._problems.clear(_unusable(slot))
         self._problems.clear(_gone_back(slot))
