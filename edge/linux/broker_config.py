@@ -1,12 +1,14 @@
 """How to reach a broker: the [mqtt] table of node.toml, or a command's options."""
 
-import ssl
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urlsplit
 
 from streetnose.edge.linux.table import Table, quoted
 from streetnose.protocol.errors import StreetnoseError
+
+if TYPE_CHECKING:
+    import ssl
 
 KEYS = ("broker", "username", "password", "ca_file", "cert_file", "key_file", "protocol")
 PROTOCOLS = ("5", "3.1.1")
@@ -14,25 +16,30 @@ PROTOCOLS = ("5", "3.1.1")
 _DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883}
 
 
-@dataclass(frozen=True)
-class Broker:
+class Broker(NamedTuple):
     host: str
     port: int
     tls: bool
     ca_file: Path | None = None
     username: str | None = None
-    password: str | None = field(default=None, repr=False)
+    password: str | None = None
     cert_file: Path | None = None
     key_file: Path | None = None
     protocols: tuple[str, ...] = PROTOCOLS  # to be tried in this order
+
+    def __repr__(self) -> str:
+        """Without the password."""
+        return f"Broker({self.address}, tls={self.tls})"
 
     @property
     def address(self) -> str:
         return f"{self.host}:{self.port}"
 
-    def tls_context(self) -> ssl.SSLContext | None:
+    def tls_context(self) -> "ssl.SSLContext | None":
         if not self.tls:
             return None
+        import ssl
+
         try:
             context = ssl.create_default_context(cafile=self.ca_file)
         except OSError as error:

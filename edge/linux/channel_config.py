@@ -1,7 +1,6 @@
 """The [channels] table of node.toml."""
 
 import re
-from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from streetnose.edge.linux.table import Table, quoted
@@ -51,8 +50,7 @@ class Divider(NamedTuple):
         return across_load if self.sensor_on_top else self.supply - across_load
 
 
-@dataclass(frozen=True)
-class Channel:
+class Channel(NamedTuple):
     name: str
     chip: str
     address: int | str  # on SPI, the pin that selects the chip
@@ -141,7 +139,7 @@ def _entry(name: str, values: Any) -> list[Channel]:
     if not CHIPS[chip].steps:
         table.allow_only(("chip", "input", "address", "scale", "offset"))
         wiring = _wiring(table, name, chip)
-        return [_scaled(table, replace(wiring, input=_input(table, chip, "input")))]
+        return [_scaled(table, wiring._replace(input=_input(table, chip, "input")))]
 
     kind = table.choice("kind", quoted(_KIND_KEYS), "volts")
     own_keys = ("address", "gain") if CHIPS[chip].addresses else ("select", "reference")
@@ -154,18 +152,18 @@ def _entry(name: str, values: Any) -> list[Channel]:
     table.allow_only(allowed)
     wiring = _wiring(table, name, chip)
     if kind == "cell":
-        electrode = replace(wiring, scale=1000, is_electrode=True)
+        electrode = wiring._replace(scale=1000, is_electrode=True)
         return [
-            replace(electrode, name=name + suffix, input=_input(table, chip, key))
+            electrode._replace(name=name + suffix, input=_input(table, chip, key))
             for key, suffix in _ELECTRODES.items()
         ]
-    channel = _scaled(table, replace(wiring, input=_input(table, chip, "input")))
+    channel = _scaled(table, wiring._replace(input=_input(table, chip, "input")))
     if kind == "resistance":
         on_top = table.choice("sensor_to", quoted(("supply", "ground")), "supply") == "supply"
         divider = Divider(table.positive("load"), table.positive("supply"), on_top)
-        return [replace(channel, divider=divider)]
+        return [channel._replace(divider=divider)]
     if "against" in table.values:
-        channel = replace(channel, against=_input(table, chip, "against"))
+        channel = channel._replace(against=_input(table, chip, "against"))
         if (channel.input, channel.against) not in CHIPS[chip].pairs:
             pairs = ", ".join(f"{one} against {other}" for one, other in CHIPS[chip].pairs)
             raise table.error("against", f"is no pair that this chip can take; it has {pairs}")
@@ -192,4 +190,4 @@ def _scaled(table: Table, channel: Channel) -> Channel:
     scale = table.number("scale", 1)
     if scale == 0:
         raise table.error("scale", "must not be zero")
-    return replace(channel, scale=scale, offset=table.number("offset", 0))
+    return channel._replace(scale=scale, offset=table.number("offset", 0))

@@ -1,6 +1,5 @@
 """The real clock."""
 
-import ctypes
 import threading
 import time
 from pathlib import Path
@@ -15,8 +14,11 @@ def boot_id() -> str:
 
 class SystemClock:
     def __init__(self, stop: threading.Event) -> None:
+        import ctypes
+
         self._stop = stop
         self._adjtimex = ctypes.CDLL(None).adjtimex
+        self._new_timex = ctypes.c_char * _TIMEX_BYTES
 
     def now(self) -> float:
         return time.monotonic()
@@ -28,4 +30,4 @@ class SystemClock:
         return time.time() - time.monotonic() + moment
 
     def is_synced(self) -> bool:
-        return self._adjtimex(ctypes.create_string_buffer(_TIMEX_BYTES)) not in (-1, _TIME_ERROR)
+        return self._adjtimex(self._new_timex()) not in (-1, _TIME_ERROR)

@@ -4,12 +4,15 @@ paho's own thread, queue and reconnecting are left out: a new connection starts 
 callbacks only collect events, so that no exception can kill anything unseen.
 """
 
+from __future__ import annotations
+
 import select
 import socket
 import ssl
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from io import FileIO
 from typing import Any, NamedTuple
 
 from paho.mqtt.client import Client, MQTTMessage
@@ -19,8 +22,10 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
 from streetnose.edge.linux.broker_config import Broker
+from streetnose.edge.linux.events import ANSWER_SECONDS, Message, Receipt
 
-ANSWER_SECONDS = 10.0
+__all__ = ["ANSWER_SECONDS", "MAX_INCOMING_BYTES", "Connection", "Message", "Session", "connect"]
+
 _FIRST_CHOICE_SECONDS = 4.0  # some older brokers fall silent at MQTT 5
 MAX_INCOMING_BYTES = 128 * 1024
 
@@ -29,25 +34,11 @@ _FRAMING_BYTES = 10  # of a PUBLISH, besides its topic and payload
 _NOT_YET_VALID, _EXPIRED, _WRONG_NAME = 9, 10, (62, 64)  # OpenSSL's codes
 
 
-class Message(NamedTuple):
-    topic: str
-    payload: bytes
-    retained: bool
-    number: int = 0  # to acknowledge it by, in a session
-
-
 class Session(NamedTuple):
     """The broker keeps what has not been acknowledged, also while we are away."""
 
     seconds: int
     window: int
-
-
-class Receipt(NamedTuple):
-    """Of a publication or a subscription. Only MQTT 5 gives a refusal for a publication."""
-
-    number: int
-    refusal: str | None
 
 
 class _MisunderstoodError(ConnectionError):
@@ -60,7 +51,7 @@ def connect(
     client_id: str,
     will: Message | None = None,
     session: Session | None = None,
-) -> "Connection":
+) -> Connection:
     """Raises ConnectionError, with the cause and the cure."""
     *first_choices, last_choice = broker.protocols
     for protocol in first_choices:
@@ -137,14 +128,15 @@ class Connection:
         self._set_option(socket.TCP_CORK, 0)
 
     def poll(
-        self, seconds: float, alarm: socket.socket | None = None, most: int = 1
+        self, seconds: float, alarm: FileIO | None = None, most: int = 1
     ) -> list[Message | Receipt]:
         """Wait for events, or until `alarm` can be read. Raises ConnectionError once it is lost."""
         client, link = self._client, self._client.socket()
         if link is not None:
-            if not (isinstance(link, ssl.SSLSocket) and link.pending()):
+            if not (hasattr(link, "pending") and link.pending()):  # TLS has a buffer of its own
                 writing = [link] if client.want_write() else []
-                select.select([link, alarm] if alarm else [link], writing, [], max(seconds, 0))
+                reading: list[Any] = [link, alarm] if alarm else [link]
+                select.select(reading, writing, [], max(seconds, 0))
             read, events = client.loop_read, self._events
             for count in range(most):
                 read()

@@ -1,37 +1,70 @@
-"""Keep out of a node's memory what its libraries import and never use."""
+"""A quick start in little memory. This changes the whole process, so only the command uses it."""
 
-import importlib
+import gc
 import sys
-from types import ModuleType
-from typing import Any
+import threading
+from contextlib import suppress
+from importlib.util import find_spec, module_from_spec
+from typing import Any, Literal
+
+_STARTING_SECONDS = 2.0
+
+
+class _NeverRaisedError(Exception):
+    pass
+
+
+def pause_collector() -> None:
+    """Imports make many objects and little garbage, so a search for it would find nothing."""
+    gc.disable()
+    timer = threading.Timer(_STARTING_SECONDS, gc.enable)
+    timer.daemon = True
+    timer.start()
 
 
 def defer_unused() -> None:
-    """Together they take 5 MB."""
-    _defer("urllib.request")  # paho needs it only behind a proxy
-    _defer("uuid")  # and this only for WebSockets
+    """Put off the modules that the node's libraries import and do not use."""
+    defer("traceback")  # logging needs it only for an exception
+    defer("ipaddress")  # urllib.parse only for an IPv6 address
+    defer("urllib.request")  # paho only behind a proxy
+    defer("uuid")  # and this only for WebSockets
+    # Without TLS, paho only names these in `except`.
+    defer("ssl", SSLWantReadError=_NeverRaisedError, SSLWantWriteError=_NeverRaisedError)
+    # Adafruit's drivers only annotate with these.
+    defer("typing_extensions", Literal=Literal)
+    defer("circuitpython_typing", ReadableBuffer=Any, WriteableBuffer=Any)
     # Blinka's offer to install packages, which is switched off anyway.
-    _defer("adafruit_blinka.platform_dependencies", install_missing_platform_dependencies=_nothing)
+    defer("adafruit_blinka.platform_dependencies", install_missing_platform_dependencies=_nothing)
 
 
-def _defer(name: str, **known: Any) -> None:
-    """The module is loaded only once something else in it is asked for.
+def defer(name: str, **known: Any) -> None:
+    """The module's code runs once anything but the `known` names is asked of it.
 
-    importlib's LazyLoader will not do: an `import` statement is enough to set that off.
+    So a library that comes to use more of it only loses the saving. importlib's LazyLoader will
+    not do: an `import` statement is enough to set that off.
     """
-    stand_in = ModuleType(name)
+    spec = None
+    with suppress(ModuleNotFoundError):
+        spec = None if name in sys.modules else find_spec(name)
+    if not (spec and spec.loader):
+        return
+    module, pending, lock = module_from_spec(spec), [spec.loader], threading.RLock()
 
     def load(attribute: str) -> Any:
-        if attribute.startswith("__"):
-            raise AttributeError(attribute)
-        if sys.modules[name] is stand_in:
-            del sys.modules[name]
-        return getattr(importlib.import_module(name), attribute)
+        if attribute != "__path__":  # every `from` statement asks for that
+            with lock:
+                if pending:
+                    pending.pop().exec_module(module)
+        try:
+            return vars(module)[attribute]
+        except KeyError:
+            raise AttributeError(f"module {name!r} has no attribute {attribute!r}") from None
 
-    vars(stand_in).update(known, __getattr__=load)
+    vars(module).update(known, __getattr__=load)
+    sys.modules[name] = module
     parent, _, child = name.rpartition(".")
-    if sys.modules.setdefault(name, stand_in) is stand_in and parent in sys.modules:
-        setattr(sys.modules[parent], child, stand_in)
+    if parent:
+        setattr(sys.modules[parent], child, module)
 
 
 def _nothing(*_: Any) -> None:

@@ -82,12 +82,12 @@ class Session:
             log.info("%s predicts %s with model %s", self._config.node, model.slot, model.id)
         courier, made, replaying = self.courier, 0, self._config.hardware.emulation is not None
         courier.start()
-        # Real air does not wait for a broker. A replay keeps in step with one that is there.
-        if replaying:
-            self._wait(
-                lambda: courier.is_online or bool(courier.trouble), _FIRST_CONNECTION_SECONDS
-            )
         for sample in samples:
+            # Real air does not wait for a broker. A replay keeps in step with one that is there.
+            if replaying and not made:
+                self._wait(
+                    lambda: courier.is_online or bool(courier.trouble), _FIRST_CONNECTION_SECONDS
+                )
             with self._slots.lock:
                 place = self.outbox.add(*read(sample), courier.is_online)
             courier.offer(place)

@@ -1,8 +1,7 @@
 """The [sniff] table of node.toml."""
 
 import re
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from streetnose.edge.core.cycle import Phase
 from streetnose.edge.linux.table import Table
@@ -16,16 +15,14 @@ _SHORTEST_STEP = 0.01
 _I2C_PINS = ("D2", "D3")
 
 
-@dataclass(frozen=True)
-class Pin:
+class Pin(NamedTuple):
     name: str
     board_name: str
     active_high: bool
     safe_on: bool
 
 
-@dataclass(frozen=True)
-class SniffConfig:
+class SniffConfig(NamedTuple):
     every: float | None  # None is on request only
     step: float
     idle: list[str]

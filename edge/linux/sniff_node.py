@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 from streetnose.edge.linux.bench import open_bench
 from streetnose.edge.linux.config import NodeConfig
-from streetnose.edge.linux.connection import Message
+from streetnose.edge.linux.events import Message
 from streetnose.edge.linux.problems import Problems
 from streetnose.edge.linux.session import Session
 from streetnose.edge.linux.sniff_config import SniffConfig

@@ -1,7 +1,6 @@
 """Tell systemd that the node is alive, for as long as it keeps to its schedule."""
 
 import os
-import socket
 import threading
 import time
 from contextlib import suppress
@@ -29,5 +28,7 @@ class WatchedStop(threading.Event):
                 return self.is_set()
 
     def _notify(self, news: bytes) -> None:
+        import socket
+
         with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as link:
             link.sendto(news, socket.MSG_DONTWAIT, self._address)

@@ -1,6 +1,7 @@
 """A real node process, with emulated chips, and a real mosquitto."""
 
 import json
+import os
 import re
 import shutil
 import signal
@@ -65,6 +66,7 @@ def test_the_node_imports_neither_numpy_nor_onnxruntime(configure):
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert {"adafruit_sht4x", "adafruit_ads1x15", "paho"} < imported
     assert not {"numpy", "onnxruntime"} & imported
+    assert not {"http.client", "_ssl", "_uuid"} & imported  # what the deferred modules bring
 
 
 @pytest.mark.parametrize(("ending", "code"), [(signal.SIGTERM, 0), (signal.SIGKILL, -9)])
@@ -133,7 +135,7 @@ def test_a_live_node_measures_before_its_broker_is_up(configure, broker, tmp_pat
         re.sub(r"\[emulate\].*?(?=\[channels)", "", config.read_text(), flags=re.DOTALL)
     )
     (tmp_path / "board.py").write_text("def I2C(): raise ValueError('No Hardware I2C')")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     assert "enable I2C" in run(*NODE, config, fails=True).stderr
 
     (tmp_path / "board.py").write_text(BOARD)

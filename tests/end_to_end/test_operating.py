@@ -45,7 +45,7 @@ def wire(tmp_path, monkeypatch):
 
     def write(config, **values):
         (tmp_path / "board.py").write_text(BOARD.format(config=str(config), values=values))
-        monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+        monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
         monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
 
     return write

@@ -1,29 +1,38 @@
 """The thread that keeps a node connected, and carries its messages both ways."""
 
+from __future__ import annotations
+
 import logging
-import socket
+import os
+import sys
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from io import FileIO
+from typing import TYPE_CHECKING
 
 from streetnose.edge.linux.config import NodeConfig
-from streetnose.edge.linux.connection import ANSWER_SECONDS, Connection, Message, connect
 from streetnose.edge.linux.delivery.dispatch import Allowance, Dispatch
 from streetnose.edge.linux.delivery.notices import Notices
 from streetnose.edge.linux.delivery.outbox import Outbox, Place
 from streetnose.edge.linux.delivery.window import Window
+from streetnose.edge.linux.events import ANSWER_SECONDS, Message
 from streetnose.edge.linux.problems import Problems
 from streetnose.edge.linux.updates.receiver import Receiver
 from streetnose.protocol.backfill import decode_request, encode_answer
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.topics import OFFLINE, ONLINE
 
+if TYPE_CHECKING:
+    from streetnose.edge.linux.connection import Connection
+
 log = logging.getLogger(__name__)
 
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 0.5, 30.0
 _FAREWELL_SECONDS = 1.0
-_TICK_SECONDS = 0.5
+_TICK_SECONDS, _IDLE_TICK_SECONDS = 0.5, 2.0
+_RING = (1).to_bytes(8, sys.byteorder)
 _WARY_SECONDS = 120.0
 _OLD_SHARE = 0.5  # of the window, so that a live reading always finds room
 _BACKFILL_A_DAY = 4  # times the readings that are kept
@@ -62,8 +71,7 @@ class Courier:
         self._failed_greetings = 0
         self._subscribe_at = 0.0
         self._closing = threading.Event()
-        self._alarm, self._bell = socket.socketpair()
-        self._bell.setblocking(False)
+        self._bell = FileIO(os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC), "r+")
         self._thread = threading.Thread(target=self._run, daemon=True)
 
     def start(self) -> None:
@@ -76,8 +84,8 @@ class Courier:
             self.wake()
 
     def wake(self) -> None:
-        with suppress(OSError):
-            self._bell.send(b"!")
+        with suppress(OSError, ValueError):  # it may be closed
+            self._bell.write(_RING)
 
     def close(self) -> None:
         self._closing.set()
@@ -86,6 +94,9 @@ class Courier:
             self._thread.join(3 * _FAREWELL_SECONDS)
 
     def _run(self) -> None:
+        # In this thread, paho loads while the first sample waits for its chips.
+        from streetnose.edge.linux.connection import connect
+
         # The same after a restart, so that the broker ends the dead session and sends its will
         # before the new `online`.
         client_id = f"nose{self._outbox.client}"
@@ -115,7 +126,6 @@ class Courier:
             # The id spreads a fleet's attempts, so that a broker's return is no stampede.
             self._closing.wait(retry * (1 + int(client_id[-2:], 16) / 512))
             retry = min(2 * retry, _LAST_RETRY_SECONDS)
-        self._alarm.close()
         self._bell.close()
 
     def _greet(self, connection: Connection) -> None:
@@ -157,7 +167,8 @@ class Courier:
                 self._releases.tick(connection)
             self._send(connection)
             self._notify()
-            self._listen(connection, min(self.dispatch.seconds_to_wait(), _TICK_SECONDS))
+            tick = _TICK_SECONDS if self._releases.is_busy else _IDLE_TICK_SECONDS
+            self._listen(connection, min(self.dispatch.seconds_to_wait(), tick))
             if self._window.is_overdue():
                 raise ConnectionError("it has stopped answering")
         self._notices.end()
@@ -196,9 +207,8 @@ class Courier:
             self.dispatch.passed_over()
 
     def _listen(self, connection: Connection, seconds: float) -> None:
-        events = connection.poll(seconds, self._alarm)
-        with suppress(BlockingIOError):
-            self._alarm.recv(4096, socket.MSG_DONTWAIT)
+        events = connection.poll(seconds, self._bell)
+        self._bell.read(len(_RING))
         for event in events:
             if isinstance(event, Message):
                 self._on_message(connection, event)

@@ -1,5 +1,6 @@
 """Which reading goes next: live ones at once, then the backlog and backfill at a steady pace."""
 
+import math
 import time
 from collections import deque
 
@@ -96,8 +97,9 @@ class Dispatch:
 
     def seconds_to_wait(self) -> float:
         """Until there may be more to send, if nothing happens meanwhile."""
-        busy = self._backlog or self._wanted
-        return (self._pace.seconds_to_next() or 0.1) if busy else _RESCAN_SECONDS
+        if self._backlog or self._wanted:
+            return self._pace.seconds_to_next() or 0.1
+        return _RESCAN_SECONDS if self._outbox.backlog() else math.inf
 
     def taken(self, place: Place) -> None:
         self.flying.discard(place)

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from streetnose.edge.linux.config import NodeConfig
-from streetnose.edge.linux.connection import Message
 from streetnose.edge.linux.delivery.dispatch import Allowance
+from streetnose.edge.linux.events import Message
 from streetnose.edge.linux.home_assistant import discovery, discovery_topic
 from streetnose.protocol.messages import encode
 from streetnose.protocol.model import Model

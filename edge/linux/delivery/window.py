@@ -1,11 +1,16 @@
 """The messages that await their receipts, and a memory of those that a broker cannot bear."""
 
-import time
-from typing import NamedTuple
+from __future__ import annotations
 
-from streetnose.edge.linux.connection import Connection, Receipt
+import time
+from typing import TYPE_CHECKING, NamedTuple
+
 from streetnose.edge.linux.delivery.outbox import Place
+from streetnose.edge.linux.events import Receipt
 from streetnose.edge.linux.problems import Problems
+
+if TYPE_CHECKING:
+    from streetnose.edge.linux.connection import Connection
 
 SIZE = 20  # what mosquitto takes; an MQTT 5 broker may ask for fewer
 RECEIPT_SECONDS = 60.0

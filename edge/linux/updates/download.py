@@ -1,13 +1,17 @@
 """Fetch a release's chunks from the broker, which retains each on a topic of its own."""
 
+from __future__ import annotations
+
 import os
 import time
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from streetnose.edge.linux.connection import Connection
 from streetnose.protocol.release import CHUNK_BYTES, digest
 from streetnose.protocol.topics import Topics
+
+if TYPE_CHECKING:
+    from streetnose.edge.linux.connection import Connection
 
 # Subscribing to a few at a time keeps a thin link free for readings.
 _AT_ONCE = 4
