@@ -123,7 +123,7 @@ def test_a_wide_file(small, tmp_path):
     assert_same(read_fleet(path), small)
     assert list(read_fleet(path, nodes=["node0[01]", "no2_ref"])) == ["node00", "node01", "no2_ref"]
     assert_same(read_fleet(path, "no2", ["node*"], since="2026-03-03"), small[24:])
-    with pytest.raises(StreetnoseError, match="no node is called 'x"):
+    with pytest.raises(StreetnoseError, match=r"no node 'x\*', but node00"):
         read_fleet(path, nodes=["x*"])
 
 
@@ -166,3 +166,24 @@ def test_the_text_leads_with_the_flagged():
     assert lines[2].split() == ["bad?", "yes", "12.0", "2026-04-01", "+8", "1.50", "-2"]
     assert lines[-2].index("not judged") == lines[1].index("note")
     assert lines[-1] == "and 3 more with no drift found"
+
+
+@pytest.mark.parametrize("shape", ["wide", "long"])
+def test_values_that_a_file_flags_invalid_do_not_count(small, tmp_path, shape):
+    table = small.assign(valid=1)
+    table.iloc[5], small.iloc[5] = [900, 900, 900, 0], np.nan
+    if shape == "long":
+        table = table.melt("valid", var_name="node_id", value_name="no2", ignore_index=False)
+    table.to_csv(path := tmp_path / "fleet.csv")
+    assert_same(read_fleet(path), small.dropna(how="all"))
+
+
+def test_units_in_a_row_or_a_column_must_agree(small, tmp_path):
+    header, rows = small.to_csv().split("\n", 1)
+    (wide := tmp_path / "wide.csv").write_text(f"{header}\n,ppb,ppb,ug/m3\n{rows}")
+    long = small.melt(var_name="node", value_name="no2", ignore_index=False)
+    long["unit"] = np.where(long["node"] == "node02", "ug/m3", "ppb")
+    for source in (wide, long):
+        assert_same(read_fleet(source, nodes="node0[01]"), small.iloc[:, :2].dropna(how="all"))
+        with pytest.raises(StreetnoseError, match="different units: ppb, ugm3"):
+            read_fleet(source)

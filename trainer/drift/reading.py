@@ -1,9 +1,10 @@
 """A fleet's files as one table: a row for each hour, and a column for each node."""
 
-from collections.abc import Iterator, Sequence
+import logging
+from collections.abc import Iterator
 from datetime import datetime
-from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -11,23 +12,38 @@ from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.data import names
 from streetnose.trainer.data.align import Grid, Window
 from streetnose.trainer.data.cleaning import cleaned
+from streetnose.trainer.data.companions import VALIDITY_NAMES, stated_units, without_invalid
 from streetnose.trainer.data.csv_file import parse_rows
 from streetnose.trainer.data.files import Content
 from streetnose.trainer.data.layout import timed_layout
 from streetnose.trainer.data.numbers import blank_non_values
+from streetnose.trainer.data.sites import SITE_NAMES
 from streetnose.trainer.data.stream import Stream, check_same_clock, opened, several
 from streetnose.trainer.data.times import TimeOptions, find_times
 from streetnose.trainer.fleet.layout import SPOILING
+from streetnose.trainer.fleet.node_names import Wanted, chosen
+from streetnose.trainer.progress import each
+
+log = logging.getLogger(__name__)
 
 _HOURS = Grid(3600.0, 0.0)
 _NODE_COLUMNS = ("node", "site", "device", "station")
+_FLAG_WORDS = {names.words(own)[-1] for own in VALIDITY_NAMES}
 _UNUSABLE = "|".join(SPOILING)
+
+
+class _Part(NamedTuple):
+    """What one file has of one node."""
+
+    node: str
+    values: pd.Series
+    units: frozenset[str]
 
 
 def read_fleet(
     sources: object,
     target: str | None = None,
-    nodes: Sequence[str] | None = None,
+    nodes: Wanted = None,
     *,
     since: str | datetime | None = None,
     until: str | datetime | None = None,
@@ -36,25 +52,26 @@ def read_fleet(
     """Hourly means from wide files, long files or a file for each node. `nodes` may be patterns."""
     options = TimeOptions(**time_options)
     window = Window.between(since, until, options)
-    patterns = [nodes] if isinstance(nodes, str) else list(nodes or ())
-    parts: dict[str, list[pd.Series]] = {}
-    streams, units = [], set()
-    for source, label in _labelled(several(sources)):
+    parts: dict[str, list[_Part]] = {}
+    streams = []
+    for source, label in each("reading the files", _labelled(several(sources))):
         with opened(source) as (name, content):
             stream, words = _numbers_and_words(name, content, options)
             streams.append(stream)
-            for node, values in _by_node(stream.table, words, label, target, bool(patterns)):
-                parts.setdefault(node, []).append(values)
+            for part in _by_node(stream, words, label, target, bool(nodes)):
+                parts.setdefault(part.node, []).append(part)
     check_same_clock(streams)
+    if not parts:
+        raise StreetnoseError("no row has a time and a node")
 
-    hourly = {}
-    for node in _chosen(list(parts), patterns):
-        units |= {names.concentration_in(str(part.name)) for part in parts[node]}
-        table = pd.concat(parts[node]).dropna().to_frame("value")
+    hourly, units = {}, set[str]()
+    for node in each("taking hourly means", chosen(parts, nodes, "the fleet")):
+        units.update(*(own.units for own in parts[node]))
+        table = pd.concat(own.values for own in parts[node]).dropna().to_frame("value")
         if len(table):
             table = _HOURS.means(cleaned(Stream(node, table, True)).table)
         hourly[node] = table["value"]
-    if len(stated := sorted(filter(None, units))) > 1:
+    if len(stated := sorted(units)) > 1:
         raise StreetnoseError(f"the nodes' values are in different units: {', '.join(stated)}")
     fleet = window.rows(pd.concat(hourly, axis=1, sort=True), _HOURS.seconds)
     return fleet.dropna(how="all").rename_axis("time")
@@ -75,22 +92,36 @@ def _numbers_and_words(
     name: str, table: Content, options: TimeOptions
 ) -> tuple[Stream, pd.DataFrame]:
     """The values, and row for row the other columns, which a log's reader would drop."""
+    notes, unit_row = list[str](), {}
     if isinstance(table, bytes):
         layout = timed_layout(table)
         table = parse_rows(table[layout.start :], layout)
+        unit_row = dict(zip(layout.header, layout.units, strict=False))
     if repeated := list(table.columns[table.columns.duplicated()]):
         raise StreetnoseError(f"two columns are both called {repeated[0]!r}")
     times, time_columns, zoned = find_times(table, options)
+    if times.hasnans:
+        notes.append(f"left out {sum(times.isna())} rows that have no readable time")
     table = table.drop(columns=time_columns).set_axis(times)[times.notna()]
-    numbers = blank_non_values(table.select_dtypes("number").astype(float))
-    return Stream(name, numbers, zoned), table
+    checked = without_invalid(table.reset_index(drop=True), notes)
+    for note in notes:
+        log.warning("%s: %s", name, note)
+    numbers = checked.select_dtypes("number").astype(float).set_axis(table.index)
+    units = stated_units(checked, unit_row)
+    return Stream(name, blank_non_values(numbers), zoned, units=units), table
 
 
 def _by_node(
-    numbers: pd.DataFrame, words: pd.DataFrame, label: str, target: str | None, are_named: bool
-) -> Iterator[tuple[str, pd.Series]]:
-    owner = next(filter(None, (names.find(name, words.columns) for name in _NODE_COLUMNS)), None)
-    columns = [name for name in numbers.columns if name != owner]
+    stream: Stream, words: pd.DataFrame, label: str, target: str | None, are_named: bool
+) -> Iterator[_Part]:
+    def part(node: str, values: pd.Series, units: dict[str, frozenset[str]]) -> _Part:
+        named = names.concentration_in(name := str(values.name))
+        return _Part(node, values, frozenset([named]) if named else units.get(name, frozenset()))
+
+    # With a row for each time, a column such as `location` need not tell nodes apart.
+    spellings = _NODE_COLUMNS + SITE_NAMES * words.index.has_duplicates
+    owner = next(filter(None, (names.find(name, words.columns) for name in spellings)), None)
+    columns = [name for name in stream.table.columns if name != owner and not _is_flag(name)]
     column = _value_column(columns, target)
     if column is None:
         wide = [] if owner else _node_columns(columns, target, are_named)
@@ -99,18 +130,25 @@ def _by_node(
                 f"it has no column of {target or 'calibrated'} values; name one with --target. "
                 f"Its columns of numbers are: {', '.join(columns[:20]) or 'none'}"
             )
-        yield from ((name, numbers[name]) for name in wide)
+        yield from (part(name, stream.table[name], stream.units) for name in wide)
         return
-    values = numbers[column]
+    values = stream.table[column]
     for name in (f"{names.quantity(column)}_quality", "quality"):
         if quality := names.find(name, words.columns):
             values = values.mask(words[quality].astype("str").str.contains(_UNUSABLE).to_numpy())
             break
     if owner is None:
-        yield label, values
+        yield part(label, values, stream.units)
         return
-    owners = words[owner].astype("str").str.removesuffix(".0").to_numpy()
-    yield from ((str(node), own) for node, own in values.groupby(owners))
+    owners = words[owner].astype("str").str.removesuffix(".0")
+    for node, rows in owners.groupby(pd.Index(owners)).indices.items():
+        is_mixed = len(stream.units.get(column, ())) > 1
+        units = stated_units(words.iloc[rows].reset_index(drop=True), {}) if is_mixed else None
+        yield part(str(node), values.iloc[rows], units or stream.units)
+
+
+def _is_flag(name: str) -> bool:
+    return not _FLAG_WORDS.isdisjoint(names.words(name)[-1:])
 
 
 def _value_column(columns: list[str], target: str | None) -> str | None:
@@ -143,14 +181,3 @@ def _node_columns(columns: list[str], target: str | None, are_named: bool) -> li
     if len(gases) > 1 and not are_named:
         raise StreetnoseError(f"it has {', '.join(sorted(gases))}; name one with --target")
     return own
-
-
-def _chosen(known: list[str], patterns: list[str]) -> list[str]:
-    if not known:
-        raise StreetnoseError("no row has a time and a node")
-    chosen = set()
-    for pattern in patterns:
-        if not (found := {own for own in known if own == pattern or fnmatchcase(own, pattern)}):
-            raise StreetnoseError(f"no node is called {pattern!r}, but {', '.join(known[:12])}")
-        chosen |= found
-    return [node for node in known if node in chosen or not patterns]
