@@ -12,6 +12,7 @@ import pytest
 from streetnose import trainer
 from streetnose.trainer.simulate.broker import HOST
 
+import stored
 from support import BIN, NODE, SPLIT, blocks, run, running
 
 DISCOVERY = "homeassistant/device/+/config"
@@ -104,9 +105,9 @@ def test_the_manuals_subscriber_and_telegraf_snippet(configure, broker):
     ):
         line = subscriber.stdout.readline()
         subscriber.kill()
+        (reading,) = broker.subscribe("state")(1)
     assert line.startswith("kerb 2024-05-01T")
 
-    (reading,) = broker.subscribe("state")(1)
     (telegraf,) = tomllib.loads(blocks("docs/mqtt.md", "toml")[0])["inputs"]["mqtt_consumer"]
     declared = [telegraf["json_time_key"], *telegraf["tag_keys"], *telegraf["json_string_fields"]]
     pattern = "|".join(declared).replace("*", ".*")
@@ -117,3 +118,11 @@ def test_the_manuals_subscriber_and_telegraf_snippet(configure, broker):
 @pytest.mark.parametrize("words", [["--csv"], ["--node", "a/#"], ["--prefix", "+"]])
 def test_watch_names_a_wrong_option(broker, words):
     assert "error: " in watch(broker, *words, fails=True).stderr
+
+
+@pytest.mark.parametrize("words", [["--node=c,d1", "--node=d2"], ["--node=c,d*"]])
+def test_watch_takes_several_nodes(broker, words):
+    for node in ("a", "c", "b", "d1", "d2"):
+        broker.publish(f"streetnose/{node}/state", stored.reading(1, node).payload, retain=True)
+    lines = watch(broker, *words, "--json", "--count=3").stdout.splitlines()
+    assert {json.loads(own)["node"] for own in lines} == {"c", "d1", "d2"}

@@ -67,7 +67,7 @@ def test_models_outlast_a_restart_and_roll_back_one_at_a_time(posts, make, train
     assert posts.model("a") == ids[2]
     assert (
         "check its id"
-        in posts.command("rollback", "--node", "a", "--from", ids[1], fails=True).stderr
+        in posts.command("rollback", "--node", "a", "--running", ids[1], fails=True).stderr
     )
     posts.command("rollback", "--node", "a")
     assert posts.model("a") == ids[1]
@@ -300,3 +300,13 @@ def test_a_mistyped_name_leaves_no_release(posts, training):
     assert operator.rollback("c")[0].state == "queued"
     until(lambda: b'"rollback"' in b"".join(posts.seen["streetnose/c/in/release/no2"][-1:]))
     assert not any("/d/" in topic for topic in posts.seen.copy())
+
+
+def test_patterns_choose_among_the_fleet_or_a_folders_models(posts, make, tmp_path):
+    (tmp_path / "models").mkdir()
+    for name in "bc":
+        make(f"models/{name}.snm")
+    hasty = posts.operator("200ms")
+    assert [own.node for own in hasty.deploy(tmp_path / "models/b.snm", "[ab]")] == ["a", "b"]
+    assert [own.node for own in hasty.deploy(tmp_path / "models", "[ab]")] == ["b"]
+    assert "no node 'x*', but a, b, c" in posts.command("rollback", "--node=x*", fails=True).stderr

@@ -3,10 +3,14 @@ import json
 
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from streetnose import trainer
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.simulate.streets import simulate_streets
+from streetnose.trainer.store import history
+from streetnose.trainer.store.columns import decoded
 
 from stored import put, reading
 from support import BIN, SPLIT, run
@@ -125,3 +129,53 @@ def test_drift_is_found_in_the_store_and_in_what_is_pulled(place, tmp_path):
         (found,) = [own for own in json.loads(done.stdout) if own["is_flagged"]]
         assert (found["node"], found["change"]) == (hourly.columns[2], pytest.approx(25, abs=4))
         assert found["since"] == f"{hourly.index[12 * 24]:%FT%TZ}"
+
+
+def test_the_option_for_nodes_takes_lists_and_repeats(tmp_path):
+    put(tmp_path / "db", [reading(1, node) for node in ("a", "b", "c", "d1", "d2")])
+    table = pd.read_csv(io.StringIO(pull(tmp_path / "db", "--node=c,a", "--node=d*").stdout))
+    assert table["node"].tolist() == ["c", "a", "d1", "d2"]
+
+
+@pytest.mark.parametrize("shape", [{}, {"published": True}, {"hourly": True}])
+def test_pages_and_sections_leave_no_trace(place, monkeypatch, caplog, shape):
+    changes = {700: {"clock_synced": False}, 1500: {"rh": 50.0}, 2000: {"no2_quality": "stuck"}}
+    numbers = (*range(1, 900), *range(1000, 3000))
+    messages = [reading(seq, **changes.get(seq, {})) for seq in numbers]
+    put(place, [*messages, *(reading(seq, outbox="cd") for seq in range(290, 310))])
+    ((_, whole),) = trainer.pull(place, **shape)
+    monkeypatch.setattr(history, "_PAGE_ROWS", 300)
+    monkeypatch.setattr(history, "_SECTION_PAGES", 1)
+    caplog.clear()
+    ((_, pieced),) = trainer.pull(place, **shape)
+    pd.testing.assert_frame_equal(pieced, whole, check_like=True, check_freq=False)
+    assert caplog.text.count("left out 1 readings") == ("published" not in shape)
+
+
+def test_one_file_has_the_columns_of_every_node(tmp_path):
+    put(tmp_path / "db", [reading(1, "a", we=1), reading(1, "b", we=0.5, rh=50.0)])
+    for name, read in (("all.csv", pd.read_csv), ("all.parquet", pd.read_parquet)):
+        pull(tmp_path / "db", "-o", tmp_path / name)
+        found = read(tmp_path / name)[["node", "we", "rh"]].fillna(0)
+        assert found.to_numpy().tolist() == [["a", 1, 0], ["b", 0.5, 50]]
+
+
+def test_a_pull_that_fails_leaves_the_old_file(store, tmp_path):
+    (path := tmp_path / "old.csv").write_text("old")
+    pull(store, "--from=2030-01-01", "-o", path, "--overwrite", fails=True)
+    assert [own.read_text() for own in tmp_path.iterdir()] == ["old"]
+
+
+texts = st.one_of(st.text(max_size=5), st.sampled_from(["null", "1", "true", "", "[,]", " a "]))
+kinds = (
+    st.floats(allow_nan=False, allow_infinity=False),
+    st.integers(-(2**62), 2**62),
+    st.booleans(),
+    texts,
+)
+
+
+@given(st.one_of(st.lists(st.none() | own, min_size=1, max_size=5) for own in kinds))
+def test_values_of_one_kind_come_back_as_they_were(values):
+    lines = "\n".join(json.dumps([own, 1], separators=(",", ":")) for own in values).encode()
+    assert decoded(lines, ["a", "b"], ["a", "b"])["a"].to_pylist() == values

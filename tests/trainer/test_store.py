@@ -203,3 +203,23 @@ def test_a_store_of_version_1_opens_whole_and_goes_on(tmp_path):
     assert published(place)["we"].tolist() == [seq / 7 for seq in (*range(1, 61), 70)]
     assert (node_of(place)["missing"], node_of(place)["backlog"]) == (9, 3)
     assert put(place, map(reading, range(1, 71))) == 9
+
+
+def test_status_and_forget_take_names_and_patterns(tmp_path):
+    place = tmp_path / "db"
+    put(place, [*recent(5, "a1"), *recent(5, "a2"), *recent(5, no2_quality="stuck")])
+    assert trainer.status(place)["needs_attention"]
+    assert not trainer.status(place, "a*")["needs_attention"]
+    with pytest.raises(StreetnoseError, match="no node 'b', but kerb, a1, a2"):
+        trainer.forget(["a1", "b"], place)
+    assert trainer.forget("a*", place) == ["a1", "a2"]
+    assert [own["node"] for own in trainer.status(place)["nodes"]] == ["kerb"]
+
+
+@pytest.mark.parametrize("count", [0, 5])
+def test_a_node_that_sniffs_on_request_may_be_silent_but_not_offline(tmp_path, count):
+    place, old = tmp_path / "db", [own._replace(retained=True) for own in recent(count, ago=7200)]
+    put(place, [*old, notice("health", on_request=True), notice("status", status="online")])
+    assert (node_of(place)["attention"], node_of(place)["completeness"]) == ([], None)
+    put(place, [notice("status", status="offline")])
+    assert node_of(place)["attention"]

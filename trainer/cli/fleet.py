@@ -16,6 +16,7 @@ from streetnose import trainer
 from streetnose.trainer.cli import broker_options as site
 from streetnose.trainer.cli import options as shared
 from streetnose.trainer.cli.node_options import Nodes, listed
+from streetnose.trainer.report.readings import printable
 
 log = logging.getLogger(__name__)
 
@@ -46,11 +47,11 @@ def collect(
     trainer.collect(broker, store, stop=stop, **site.settings(config, username, ca_file, prefix))
 
 
-def status(store: StorePlace = None, as_json: shared.Json = False) -> None:
+def status(store: StorePlace = None, node: Nodes = None, as_json: shared.Json = False) -> None:
     """List the nodes, and exit with 1 if any needs attention."""
     from streetnose.trainer.report.fleet import status_text
 
-    shared.show(summary := trainer.status(store), status_text, as_json)
+    shared.show(summary := trainer.status(store, listed(node)), status_text, as_json)
     raise Exit(int(summary["needs_attention"]))
 
 
@@ -139,8 +140,9 @@ def drift(
 
 
 def forget(
-    node: Annotated[str, Argument(help="A node that is retired.")], store: StorePlace = None
+    nodes: Annotated[list[str], Argument(metavar="NODE...", help="Nodes that are retired.")],
+    store: StorePlace = None,
 ) -> None:
-    """Take a node out of `status` and the dashboard until it publishes again."""
-    trainer.forget(node, store)
-    log.info("%s is off the list; its readings stay", node)
+    """Take nodes out of `status` and the dashboard until they publish again."""
+    forgotten = printable(", ".join(trainer.forget(listed(nodes), store)))
+    log.info("took %s off the list; the readings stay", forgotten)

@@ -12,6 +12,8 @@ from typer import Argument, Option
 from streetnose import trainer
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.cli import broker_options as site
+from streetnose.trainer.cli.node_options import Nodes, listed
+from streetnose.trainer.fleet.node_names import is_pattern
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +24,7 @@ def watch(
     username: site.Username = None,
     ca_file: site.CaFile = None,
     prefix: site.Prefix = None,
-    node: Annotated[str | None, Option(metavar="NAME", help="This node only.")] = None,
+    node: Nodes = None,
     backfill: Annotated[
         bool, Option("--backfill", help="Also fetch all the readings that the nodes still hold.")
     ] = False,
@@ -35,10 +37,13 @@ def watch(
     """Show readings as they arrive, until Ctrl-C."""
     from streetnose.trainer.report.readings import reading_line, write_log
 
-    if as_csv and (as_json or not node):
-        raise StreetnoseError("--csv writes one node's log; give it --node, and no --json")
+    nodes = listed(node)
+    if as_csv and (as_json or len(nodes) != 1 or is_pattern(nodes[0])):
+        raise StreetnoseError(
+            "--csv writes one node's log; name it with --node, and give no --json"
+        )
     settings = site.settings(config, username, ca_file, prefix)
-    arriving = trainer.subscribe(broker, node=node, backfill=backfill, **settings)
+    arriving = trainer.subscribe(broker, node=nodes, backfill=backfill, **settings)
     readings = islice(arriving, count)
     try:
         if as_csv:

@@ -14,6 +14,7 @@ from streetnose import trainer
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.cli import broker_options as site
 from streetnose.trainer.cli import options as shared
+from streetnose.trainer.cli.node_options import Nodes, listed
 from streetnose.trainer.report.readings import printable
 
 if TYPE_CHECKING:
@@ -24,7 +25,6 @@ log = logging.getLogger(__name__)
 _KEY = Path("streetnose.key")
 
 KeyFile = Annotated[Path, Option(metavar="FILE", help="The private key.")]
-Nodes = Annotated[list[str] | None, Option(metavar="A,B", help="The nodes. It may be repeated.")]
 All = Annotated[bool, Option("--all", help="Every node of the fleet.")]
 Timeout = Annotated[
     str | None,
@@ -58,9 +58,9 @@ def provision(
 ) -> None:
     """Write each node's node.toml, and mosquitto's configuration, passwords and access list."""
     added = trainer.provision(
-        nodes, broker, output, template=template, key=key, installed_at=installed_at
+        listed(nodes), broker, output, template=template, key=key, installed_at=installed_at
     )
-    for name in dict.fromkeys(nodes):
+    for name in dict.fromkeys(listed(nodes)):
         print(f"{output / 'nodes' / name}{'' if name in added else ' was there, and is unchanged'}")
     log.info("start or reload the broker with %s", output / "broker/mosquitto.conf")
 
@@ -90,7 +90,7 @@ def deploy(
 ) -> None:
     """Send a model to nodes, and wait until each confirms it."""
     settings = site.settings(config, username, ca_file, prefix)
-    nodes, first = _targets(node, all_nodes), _names(canary)
+    nodes, first = _targets(node, all_nodes), listed(canary)
     if model and not trust:
         _carry_out(
             lambda own: own.deploy(model, nodes, first), broker, key, timeout, settings, as_json
@@ -109,8 +109,8 @@ def rollback(
     slot: Annotated[
         str | None, Option(metavar="NAME", help="Such as no2, if a node has several models.")
     ] = None,
-    model: Annotated[
-        str | None, Option("--from", metavar="ID", help="Only where this model is running.")
+    running: Annotated[
+        str | None, Option(metavar="ID", help="Only where this model is running.")
     ] = None,
     key: KeyFile = _KEY,
     timeout: Timeout = None,
@@ -124,18 +124,14 @@ def rollback(
     """Return nodes to their previous model."""
     settings, nodes = site.settings(config, username, ca_file, prefix), _targets(node, all_nodes)
     _carry_out(
-        lambda own: own.rollback(nodes, slot, model), broker, key, timeout, settings, as_json
+        lambda own: own.rollback(nodes, slot, running), broker, key, timeout, settings, as_json
     )
-
-
-def _names(given: list[str] | None) -> list[str]:
-    return shared.names(",".join(given or ())) or []
 
 
 def _targets(given: list[str] | None, all_nodes: bool) -> list[str] | str:
     if given and all_nodes:
         raise StreetnoseError("give --node or --all, but not both")
-    return "all" if all_nodes else _names(given)
+    return "all" if all_nodes else listed(given)
 
 
 def _carry_out(

@@ -17,9 +17,10 @@ from streetnose.trainer.data.units import spelled
 from streetnose.trainer.fleet.hosts import is_loopback
 from streetnose.trainer.report.fleet import fleet_notes, headline, percent
 from streetnose.trainer.report.words import amount, title_of
+from streetnose.trainer.store.condition import span
 from streetnose.trainer.store.database import Store, StoreError
 from streetnose.trainer.store.intake import is_number
-from streetnose.trainer.store.overview import overview, span
+from streetnose.trainer.store.overview import overview
 
 log = logging.getLogger(__name__)
 

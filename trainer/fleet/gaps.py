@@ -1,9 +1,43 @@
 """Which of a node's readings a subscriber has, and when to ask for the rest."""
 
+import msgspec
+
 from streetnose.protocol.ranges import Ranges
+
+Runs = list[tuple[int, int]]
 
 # The wait lets a reading that is on its way arrive. It doubles while asking brings nothing.
 _FIRST_WAIT_SECONDS, _LAST_WAIT_SECONDS = 2.0, 60.0
+
+
+class Gaps(msgspec.Struct):
+    """For one outbox."""
+
+    received: Runs = []
+    gone: Runs = []
+    last: int = 0  # the highest number that is known to exist
+
+    def reaches(self, seq: int) -> None:
+        self.last = max(self.last, seq)
+
+    def is_new(self, seq: int) -> bool:
+        """Note its arrival."""
+        new = seq not in (received := held(self.received))
+        received.add(seq, seq)
+        self.reaches(seq)
+        return new
+
+    def give_up(self, runs: Runs) -> None:
+        for first, last in runs:
+            held(self.gone).add(first, min(last, self.last))
+
+    def absent(self) -> Ranges:
+        return Ranges([(1, self.last)]).without(held(self.received))
+
+    def missing(self) -> Ranges:
+        if self.received == [(1, self.last)]:
+            return Ranges()
+        return self.absent().without(held(self.gone))
 
 
 class Patience:
@@ -20,33 +54,8 @@ class Patience:
         self.due, self._asked = now + self._wait * bool(missing), missing
 
 
-class Gaps:
-    """For one outbox."""
-
-    def __init__(self) -> None:
-        self._received, self._gone = Ranges(), Ranges()
-        self._last = 0
-        self._patience = Patience()
-
-    def reaches(self, seq: int) -> None:
-        self._last = max(self._last, seq)
-
-    def is_new(self, seq: int) -> bool:
-        """Note its arrival."""
-        new = seq not in self._received
-        self._received.add(seq, seq)
-        self.reaches(seq)
-        return new
-
-    def give_up(self, gone: Ranges) -> None:
-        for first, last in gone.runs:
-            self._gone.add(first, min(last, self._last))
-
-    def missing(self) -> Ranges:
-        return Ranges([(1, self._last)]).without(self._received).without(self._gone)
-
-    def to_ask(self, now: float) -> Ranges | None:
-        if now < self._patience.due:
-            return None
-        self._patience.asks(now, missing := self.missing())
-        return missing or None
+def held(runs: Runs) -> Ranges:
+    """No copy: what is added to it is added to the runs."""
+    ranges = Ranges()
+    ranges.runs = runs
+    return ranges

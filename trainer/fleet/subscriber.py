@@ -17,7 +17,8 @@ from streetnose.protocol.messages import ENVELOPE
 from streetnose.protocol.model_file import MALFORMED
 from streetnose.protocol.topics import ONLINE, Topics
 from streetnose.trainer.fleet.access import Access, access
-from streetnose.trainer.fleet.gaps import Gaps
+from streetnose.trainer.fleet.gaps import Gaps, Patience
+from streetnose.trainer.fleet.node_names import Wanted, as_list, is_pattern, matching
 
 log = logging.getLogger(__name__)
 
@@ -28,12 +29,12 @@ _TICK_SECONDS, _PROGRESS_SECONDS = 0.5, 3.0
 def subscribe(
     broker: str | None = None,
     *,
-    node: str | None = None,
+    node: Wanted = None,
     backfill: bool = False,
     config: str | Path | None = None,
     **settings: Any,
 ) -> Iterator[dict[str, Any]]:
-    """Yield each reading of one node or of all, in order of arrival, for ever.
+    """Yield each reading of the nodes in `node` or of all, in order of arrival, for ever.
 
     It starts with each node's latest. With `backfill`, it also asks for all that they still hold,
     and for any that go astray. The settings are the keys of node.toml's [mqtt].
@@ -42,12 +43,14 @@ def subscribe(
 
 
 class Subscriber:
-    def __init__(self, site: Access, node: str | None, backfill: bool) -> None:
-        self._site, self._backfill = site, backfill
-        root = f"{site.prefix}/{Topics(node).node if node else '+'}/"
+    def __init__(self, site: Access, nodes: Wanted, backfill: bool) -> None:
+        self._site, self._backfill, self._wanted = site, backfill, as_list(nodes) or ["*"]
+        names = [Topics(own).node for own in self._wanted if not is_pattern(own)]
+        levels = names if names == self._wanted else ["+"]
         leaves = ("readings", "state", *(("health", "status", "backfill") if backfill else ()))
-        self._topics = [root + leaf for leaf in leaves]
+        self._topics = [f"{site.prefix}/{level}/{leaf}" for leaf in leaves for level in levels]
         self._gaps: defaultdict[tuple[str, str], Gaps] = defaultdict(Gaps)
+        self._patience: defaultdict[tuple[str, str], Patience] = defaultdict(Patience)
         self._offline: set[str] = set()
         self._said, self._said_at = "", float("inf")
 
@@ -87,15 +90,21 @@ class Subscriber:
                     )
                     self._said_at = float("inf")
                 elif event.number == subscription:
-                    log.info("listening to %s", self._topics[0])
+                    log.info("listening to %s/%s/readings", prefix, ",".join(self._wanted))
                     subscription, self._said_at = 0, time.monotonic()
             if (now := time.monotonic()) >= tick:
                 tick = now + _TICK_SECONDS
                 self._tell_progress(now)
-                for (node, outbox), gaps in self._gaps.items():
-                    if self._backfill and (missing := gaps.to_ask(now)):
-                        topic = Topics(node, prefix).backfill
-                        connection.publish(topic, encode_request(outbox, missing))
+                if self._backfill:
+                    self._ask(connection, now)
+
+    def _ask(self, connection: Connection, now: float) -> None:
+        for (node, outbox), gaps in self._gaps.items():
+            if now >= (patience := self._patience[node, outbox]).due:
+                patience.asks(now, missing := gaps.missing())
+                if missing:
+                    topic = Topics(node, self._site.prefix).backfill
+                    connection.publish(topic, encode_request(outbox, missing))
 
     def _tell_progress(self, now: float) -> None:
         if now < self._said_at + _PROGRESS_SECONDS:
@@ -123,6 +132,8 @@ class Subscriber:
             return None
         try:
             *_, node, leaf = message.topic.split("/")
+            if not any(matching([node], own) for own in self._wanted):
+                return None
             if leaf == "status":
                 is_online = message.payload == ONLINE.encode()
                 (self._offline.discard if is_online else self._offline.add)(node)
@@ -132,7 +143,7 @@ class Subscriber:
                 raise ValueError("it names another node")
             if leaf == "backfill":
                 outbox, gone = decode_answer(message.payload)
-                self._gaps_of(node, outbox, 1).give_up(gone)
+                self._gaps_of(node, outbox, 1).give_up(gone.runs)
             elif leaf == "health":
                 for held in fields.get("outboxes", ()):
                     self._gaps_of(node, held["id"], held["last"]).reaches(held["last"])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,9 @@ from streetnose.protocol.release import (
     is_slot,
 )
 from streetnose.trainer.fleet.access import access
+from streetnose.trainer.fleet.node_names import as_list, chosen, is_pattern
 from streetnose.trainer.models import models_by_name, models_for
+from streetnose.trainer.progress import each
 from streetnose.trainer.releases.desk import Desk
 from streetnose.trainer.releases.keys import DEFAULT_KEY_FILE, Key
 from streetnose.trainer.releases.rollout import Progress, Rollout
@@ -48,7 +51,7 @@ Plan = Callable[[Desk, str], Shipment | Outcome]
 class Operator:
     """The key and the broker. `settings` are the keys of node.toml's [mqtt].
 
-    Each method takes the names of nodes, or "all", and returns an outcome for each node.
+    Each method takes names of nodes, patterns or "all", and returns an outcome for each node.
     """
 
     def __init__(
@@ -74,9 +77,10 @@ class Operator:
         if isinstance(model, Model) or not (source := Path(model)).is_dir():
             cargo = _cargo(model)
             return self._run(nodes, canary, lambda _, node: Shipment(node, *cargo))
-        is_everyone = nodes == "all" or not nodes
-        files = models_by_name(source) if is_everyone else models_for(source, _listed(nodes))
-        cargoes = {name: _cargo(path) for name, path in files.items()}
+        files = models_by_name(source)
+        if nodes and nodes != "all":
+            files = models_for(source, _expanded(nodes, lambda: list(files), str(source)))
+        cargoes = {name: _cargo(files[name]) for name in each("checking the models", files)}
         return self._run(list(files), canary, lambda _, node: Shipment(node, *cargoes[node]))
 
     def rollback(
@@ -117,8 +121,7 @@ class Operator:
             [slot] if slot else [own for own in running if running[own] == model] or list(running)
         )
         if not slots:  # it may be waiting for its first
-            topics = (own for own in desk.retained if own.startswith(desk.topics(node).release("")))
-            slots = list(filter(is_slot, (own.rpartition("/")[2] for own in topics)))
+            slots = list(filter(is_slot, (own.rpartition("/")[2] for own in desk.releases(node))))
         if len(slots) != 1 or not is_slot(slots[0]):
             cause = (
                 f"it has {', '.join(slots)}; name one with --slot"
@@ -142,12 +145,13 @@ class Operator:
 
     def _run(self, nodes: Sequence[str] | str, canary: Sequence[str], plan: Plan) -> list[Outcome]:
         with self._desk() as desk:
-            named = (self._fleet or desk.all_nodes()) if nodes == "all" else _listed(nodes)
+            everyone = cache(lambda: self._fleet or desk.all_nodes())
+            named = everyone() if nodes == "all" else _expanded(nodes, everyone, "the fleet")
             if nodes and not named:
                 raise StreetnoseError(f"the broker shows no node under {self._site.prefix}/")
             if not named:
                 raise StreetnoseError("name nodes with --node, or give --all")
-            canary = _listed(canary)
+            canary = _expanded(canary, lambda: named, "this release")
             if strays := [name for name in canary if name not in named]:
                 raise StreetnoseError(f"the canary {strays[0]} is not among the nodes to update")
             others = [name for name in named if name not in canary]
@@ -220,8 +224,10 @@ def _fleet(top: dict[str, Any], _: Path) -> list[str] | None:
     return nodes
 
 
-def _listed(nodes: Sequence[str] | str) -> list[str]:
-    return [nodes] if isinstance(nodes, str) else list(dict.fromkeys(nodes))
+def _expanded(nodes: Sequence[str] | str, known: Callable[[], list[str]], owner: str) -> list[str]:
+    """A plain name need not be known, since its node may not have connected yet."""
+    found = (chosen(known(), own, owner) if is_pattern(own) else [own] for own in as_list(nodes))
+    return as_list([name for own in found for name in own])
 
 
 def _cargo(source: Model | str | Path) -> tuple[dict[str, Any], bytes]:

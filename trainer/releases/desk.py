@@ -3,8 +3,10 @@
 import json
 import os
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import cache, partial
 from typing import Any
 
 from streetnose.edge.linux.connection import ANSWER_SECONDS, Message, connect
@@ -24,7 +26,9 @@ class Desk:
 
     def __init__(self, site: Access) -> None:
         self.site = site
+        self.topics = cache(partial(Topics, prefix=site.prefix))
         self.retained: dict[str, bytes] = {}
+        self._releases: defaultdict[str, dict[str, None]] = defaultdict(dict)  # topics, by folder
         self._tls = site.broker.tls_context()
         try:
             self.reconnect()
@@ -37,9 +41,6 @@ class Desk:
 
     def close(self) -> None:
         self._connection.close()
-
-    def topics(self, node: str) -> Topics:
-        return Topics(node, self.site.prefix)
 
     def all_nodes(self) -> list[str]:
         """Those that have ever connected."""
@@ -64,6 +65,12 @@ class Desk:
             return dict(json.loads(self.retained[self.topics(node).health]))
         return {}
 
+    def releases(self, node: str) -> list[str]:
+        """The topics of those that the broker retains for it."""
+        return [
+            own for own in self._releases[self.topics(node).release("")] if own in self.retained
+        ]
+
     def retain(self, topic: str, payload: bytes) -> None:
         if not self._connection.fits(topic, payload):
             limit = self._connection.max_packet_bytes
@@ -82,6 +89,8 @@ class Desk:
         for event in events:
             if isinstance(event, Message):
                 self.retained[event.topic] = event.payload
+                if "/in/release/" in event.topic:
+                    self._releases[event.topic.rpartition("/")[0] + "/"][event.topic] = None
                 if not event.payload:
                     del self.retained[event.topic]
             elif (topic := self._awaited.pop(event.number, None)) and event.refusal:

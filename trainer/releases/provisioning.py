@@ -17,6 +17,8 @@ from streetnose.edge.linux.config import read_config, read_toml
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.topics import DEFAULT_PREFIX, Topics
 from streetnose.trainer.fleet.access import access
+from streetnose.trainer.fleet.node_names import as_list
+from streetnose.trainer.progress import each, step
 from streetnose.trainer.releases import certificates, mosquitto
 from streetnose.trainer.releases.keys import DEFAULT_KEY_FILE, Key, write_private
 
@@ -25,6 +27,7 @@ log = logging.getLogger(__name__)
 _ACCOUNTS = {"operator.toml": mosquitto.OPERATOR, "viewer.toml": mosquitto.VIEWER}
 
 
+@step("provisioning")
 def provision(
     nodes: Sequence[str] | str,
     broker: str,
@@ -37,7 +40,7 @@ def provision(
     """Add nodes to a fleet's folder. Those that are there stay as they are. Return the new ones."""
     folder, template, public = Path(folder), Path(template), Key(key).public
     target, values = access(broker).broker, read_toml(template, lambda top, _: top)
-    nodes = [nodes] if isinstance(nodes, str) else nodes
+    nodes = as_list(nodes)
     for name in nodes:
         if not Topics(name).node.strip("."):
             raise StreetnoseError(f"the node name {name!r} cannot name a folder")
@@ -48,13 +51,13 @@ def provision(
         raise StreetnoseError(f"{other.node} in {folder} uses the broker {other.broker.address}")
     if others := [own.node for own in old if own.public_key != public]:
         log.warning("node.toml names another key than %s for: %s", key, ", ".join(others))
-    new = [name for name in dict.fromkeys(nodes) if not (folder / "nodes" / name).exists()]
+    new = [name for name in nodes if not (folder / "nodes" / name).exists()]
     if not (old or new):
         raise StreetnoseError("name at least one node")
 
     with TemporaryDirectory() as scratch:  # so that a mistake in the template leaves nothing
         drafts = [Path(scratch, name) for name in new]
-        for draft in drafts:
+        for draft in each("writing the nodes' folders", drafts):
             _write_node(draft, values, template, _login(broker, target, draft.name), public)
         (folder / "nodes").mkdir(parents=True, exist_ok=True)
         if target.tls:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from streetnose.protocol.release import RECEIVING
+from streetnose.trainer.progress import Step, step
 from streetnose.trainer.releases.desk import Desk
 from streetnose.trainer.releases.keys import Key
 from streetnose.trainer.releases.shipment import QUEUED, SENT, Outcome, Shipment
@@ -34,16 +35,18 @@ class Rollout:
         self._seen_at: dict[Shipment, float] = {}
         self._repeat_after = dict.fromkeys(shipments, _FIRST_REPEAT_SECONDS)
         self._deadline = time.monotonic() + (self._timeout or DEFAULT_SECONDS)
-        while True:
-            try:
-                self._follow()
-                return list(self._outcomes.values())
-            except ConnectionError as error:
-                log.warning("%s: %s; trying again", self._desk.site.broker.address, error)
-                if not self._reconnect():
-                    return list(self._outcomes.values())
+        with step("waiting for the nodes", len(shipments)) as waiting:
+            while True:
+                try:
+                    self._follow(waiting)
+                    break
+                except ConnectionError as error:
+                    log.warning("%s: %s; trying again", self._desk.site.broker.address, error)
+                    if not self._reconnect():
+                        break
+        return list(self._outcomes.values())
 
-    def _follow(self) -> None:
+    def _follow(self, waiting: Step) -> None:
         desk, look_at = self._desk, 0.0
         while self._unsent:
             self._unsent[-1].send(desk, self._key)
@@ -53,6 +56,7 @@ class Rollout:
             if (now := time.monotonic()) >= look_at:
                 for shipment in self._open.copy():
                     self._look(shipment, now)
+                waiting.done = len(self._outcomes) - len(self._open)
                 if now > self._deadline or all(self._is_away(own, now) for own in self._open):
                     break
                 look_at = time.monotonic() + _LOOK_SECONDS

@@ -98,7 +98,7 @@ class Shipment:
         before = self._signed_on = standing(desk.health(self.node), slot)
         counter, after = before.counter, [before.release]
         # The node may take any of these first, or may have done so since its last report.
-        for topic in [own for own in desk.retained if own.startswith(topics.release(slot))]:
+        for topic in desk.releases(self.node):
             waiting, manifest = waiting_release(desk, topic)
             if manifest.get("slot") != slot:
                 continue

@@ -3,7 +3,7 @@
 from typing import Any
 
 from streetnose.trainer.report.readings import printable
-from streetnose.trainer.store.overview import span
+from streetnose.trainer.store.condition import span
 
 _HEADER = ("node", "last seen", "complete", "ok", "quality", "model", "backlog", "missing", "lost")
 

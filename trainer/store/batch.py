@@ -13,8 +13,8 @@ from streetnose.protocol.backfill import MAX_SEQ, decode_answer, is_outbox_id, i
 from streetnose.protocol.messages import ENVELOPE, MESSAGE_VERSION, RAW
 from streetnose.protocol.model_file import MALFORMED
 from streetnose.protocol.topics import OFFLINE, ONLINE, Topics
+from streetnose.trainer.fleet.gaps import Runs
 from streetnose.trainer.fleet.layout import slots_of
-from streetnose.trainer.store.ledger import Runs
 
 MAX_MESSAGE_BYTES = 64 * 1024
 MAX_FIELDS, MAX_NAME = 500, 128
@@ -54,6 +54,7 @@ class Health(msgspec.Struct):
     node: str
     backlog: Count
     lost: Count = 0
+    on_request: bool = False
     problems: list[str] = []
     outboxes: Annotated[list[Held], msgspec.Meta(max_length=100)] = []
     releases: dict[str, Release] = {}

@@ -35,7 +35,6 @@ _TIMES = select(_COLUMNS.time).where(*_IN_PAGE).limit(1)
 _ENDS = select(
     *(_TIMES.order_by(own).scalar_subquery() for own in (_COLUMNS.time, _COLUMNS.time.desc()))
 )
-_END_OF_PAGE = _TIMES.order_by(_COLUMNS.time).offset(_PAGE_ROWS - 1)
 
 # Of a layout's fields, those to read.
 Picker = Callable[[list[str]], list[str]]
@@ -126,7 +125,8 @@ def _pages(store: Store, node: str, window: Window) -> Iterator[_Page]:
     with store.transaction() as database:
         first, last = database.execute(_ENDS, _Page(node, *bounds(window), 1)._asdict()).one()
         page = _Page(node, 1, 0, 1) if first is None else _Page(node, first, last, 1)
-        while (end := database.scalar(_END_OF_PAGE, page._asdict())) not in (None, last):
+        ahead = _TIMES.order_by(_COLUMNS.time).offset(_PAGE_ROWS - 1)
+        while (end := database.scalar(ahead, page._asdict())) not in (None, last):
             yield page._replace(last=end, share=(end - first) / (last - first))
             page = page._replace(first=end + 1)
     yield page

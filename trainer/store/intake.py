@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from sqlalchemy import Connection, select
 
-from streetnose.protocol.ranges import Ranges
+from streetnose.trainer.fleet.gaps import held
 from streetnose.trainer.fleet.layout import is_usable
 from streetnose.trainer.store import schema
 from streetnose.trainer.store.batch import Arrival, Batch, OutboxKey
@@ -30,7 +30,7 @@ def store_batch(store: Store, batch: Batch, now: float) -> int:
     with store.transaction() as database:
         ledgers, new = _locked_ledgers(store, database, keys), _NewRows()
         for key, ledger in ledgers.items():
-            ledger.last = max(ledger.last, batch.reached.get(key, 0))
+            ledger.reaches(batch.reached.get(key, 0))
             if key in batch.readings:
                 new.take(key, ledger, batch.readings[key], now)
             if key in batch.gone:
@@ -82,8 +82,7 @@ class _NewRows:
         )
 
     def take(self, key: OutboxKey, ledger: Ledger, arrivals: list[Arrival], now: float) -> None:
-        (node, outbox), received = key, Ranges()
-        runs = received.runs = ledger.received
+        (node, outbox), runs, received = key, ledger.received, held(ledger.received)
         for seq, time, is_synced, layout, values, message in arrivals:
             # No repeat is later than all before it: a card from an old image is reusing numbers.
             is_later = time > ledger.last_time and is_synced and ledger.time is not None

@@ -4,15 +4,10 @@ from typing import Self
 
 import msgspec
 
-from streetnose.protocol.ranges import Ranges
-
-Runs = list[tuple[int, int]]
+from streetnose.trainer.fleet.gaps import Gaps
 
 
-class Ledger(msgspec.Struct):
-    received: Runs = []
-    gone: Runs = []
-    last: int = 0  # the highest number that is known to exist
+class Ledger(Gaps):
     first_time: int | None = None
     last_time: int = 0
     paced_since: int = 0  # when the period last changed
@@ -34,17 +29,6 @@ class Ledger(msgspec.Struct):
     def period(self) -> float | None:
         """A restart makes one step long, and a clock that is set one short."""
         return sorted(self.steps)[(len(self.steps) - 1) // 2] if self.steps else None
-
-    def missing(self) -> Ranges:
-        if self.received == [(1, self.last)]:
-            return Ranges()
-        return self.absent().without(Ranges(self.gone))
-
-    def absent(self) -> Ranges:
-        return Ranges([(1, self.last)]).without(Ranges(self.received))
-
-    def give_up(self, runs: Runs) -> None:
-        self.gone = Ranges([*self.gone, *((one, min(end, self.last)) for one, end in runs)]).runs
 
     def advance(self, seq: int, time: int | None, heard: float, payload: bytes) -> None:
         if time is not None and self.time is not None and time > self.time and seq > self.seq:
