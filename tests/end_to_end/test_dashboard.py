@@ -132,3 +132,24 @@ def test_the_demos_town_keeps_running(page):
         expect(page.get_by_text(re.compile(r"^\d s ago")).first).to_be_visible(timeout=30_000)
         process.send_signal(signal.SIGINT)
         assert process.wait(30) == 0
+
+
+def test_a_large_fleet_is_searched_and_keeps_its_place_as_it_renews(tmp_path, page):
+    messages = [own for number in range(300) for own in recent(2, f"high-street-{number:03}")]
+    put(tmp_path / "db", [*messages, notice("health", "nose", on_request=True)])
+
+    def renewed():
+        page.evaluate("document.querySelector('#nodes').dataset.old = 1")
+        expect(page.locator("[data-old]")).to_have_count(0, timeout=30_000)
+
+    with serving("dashboard", "--store", tmp_path / "db") as (url, _):
+        page.goto(url)
+        (card := page.locator(".card").nth(200)).scroll_into_view_if_needed()
+        before = card.bounding_box()
+        renewed()
+        assert (card.bounding_box(), fits(page)) == (before, True)
+        page.fill("#find", "Street-29")
+        renewed()
+        assert page.locator(".card:visible").count() == 10
+        page.keyboard.type("x")
+        expect(page.locator("#none")).to_be_visible()
