@@ -39,8 +39,11 @@ class Ops(Protocol):
     def product_with(self, matrix: Matrix, /) -> Callable[[Block], Block]:
         """A function for the dot product of each row with each row of the matrix."""
 
-    def kernel_with(self, matrix: Matrix, gamma: float, /) -> Callable[[Block], Block]:
-        """A function for exp(-gamma * squared distance), from each row to each of the matrix's."""
+    def kernel_sums_with(
+        self, vectors: Matrix, gamma: float, weights: Matrix, /
+    ) -> Callable[[Block], Block]:
+        """A function for each row's exp(-gamma * squared distance) to each of the vectors, in a
+        dot product with each row of weights."""
 
     def each(self, function: Callable[..., Any], /, *blocks: Block) -> Block:
         """Apply a function cell by cell; a single row or column is repeated to fit.

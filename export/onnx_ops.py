@@ -131,11 +131,16 @@ class OnnxOps:
         wide = self.cast(stored)
         return lambda block: self.emit("MatMul", block, wide)
 
-    def kernel_with(self, matrix: Matrix, gamma: float) -> Callable[[Tensor], Tensor]:
-        product, own = self.product_with(matrix), np.full((matrix.columns, 1), -gamma)
-        theirs = -gamma * (from_matrix(matrix) ** 2).sum(axis=1)
-        return lambda block: self.exp(
-            product(block) * (2 * gamma) + self.emit("MatMul", block * block, own) + theirs
+    def kernel_sums_with(
+        self, vectors: Matrix, gamma: float, weights: Matrix
+    ) -> Callable[[Tensor], Tensor]:
+        crossed, summed = self.product_with(vectors), self.product_with(weights)
+        own = np.full((vectors.columns, 1), -gamma)
+        theirs = -gamma * (from_matrix(vectors) ** 2).sum(axis=1)
+        return lambda block: summed(
+            self.exp(
+                crossed(block) * (2 * gamma) + self.emit("MatMul", block * block, own) + theirs
+            )
         )
 
     def each(self, function: Callable[..., Tensor], *blocks: Tensor) -> Tensor:

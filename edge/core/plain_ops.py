@@ -83,7 +83,9 @@ def product_with(matrix: "Matrix") -> "Callable[[Rows], Rows]":
     return _against_rows(matrix, dot, list)
 
 
-def kernel_with(matrix: "Matrix", gamma: float) -> "Callable[[Rows], Rows]":
+def kernel_sums_with(
+    vectors: "Matrix", gamma: float, weights: "Matrix"
+) -> "Callable[[Rows], Rows]":
     def gaussian(row: list[float], vector: "Sequence[float]") -> float:
         total = 0.0
         for x, v in zip(row, vector):
@@ -92,7 +94,9 @@ def kernel_with(matrix: "Matrix", gamma: float) -> "Callable[[Rows], Rows]":
         return exp(-gamma * total)
 
     # Under MicroPython, a list would take five times the heap.
-    return _against_rows(matrix, gaussian, lambda values: array("d", values))
+    kernel = _against_rows(vectors, gaussian, lambda values: array("d", values))
+    product = product_with(weights)
+    return lambda rows: product(kernel(rows))
 
 
 def _against_rows(

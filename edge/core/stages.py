@@ -137,13 +137,12 @@ class Rbf(Stage):
         super().__init__(ops, width + weights.rows)
         check_shape(vectors, weights.columns, len(check_columns(columns, width)))
         self._columns = None if columns == list(range(width)) else columns
-        self._kernel = ops.kernel_with(vectors, float(gamma))
-        self._product = ops.product_with(weights)
+        self._sums = ops.kernel_sums_with(vectors, float(gamma), weights)
 
     def apply(self, block: "Block") -> "Block":
         ops = self.ops
         inputs = block if self._columns is None else ops.take(block, self._columns)
-        return ops.join([block, self._product(self._kernel(inputs))])
+        return ops.join([block, self._sums(inputs)])
 
 
 class Length(Stage):

@@ -10,9 +10,11 @@ from streetnose.protocol.model import Matrix
 
 Floats = NDArray[np.float64]
 
-# Enough rows to hide Python's overhead, and few enough that a block of kernel values stays small.
-CHUNK_ROWS = 1024
+# Enough rows to hide Python's overhead, and few enough that a stage's arrays stay in the cache.
+CHUNK_ROWS = 4096
 CHUNK_CELLS = 2**20  # for rows as wide as a whole sniff
+_KERNEL_CELLS, _KERNEL_ROWS = 2**16, 32
+_LOG_COLUMNS = 64
 
 exp = np.exp
 log = np.log
@@ -40,9 +42,21 @@ def from_matrix(matrix: Matrix) -> Floats:
 
 def in_chunks(function: Callable[..., Floats], *blocks: Floats) -> Floats:
     """Call a function on consecutive parts of blocks, and stack what it returns."""
-    rows = min(CHUNK_ROWS, 1 + CHUNK_CELLS // blocks[0].shape[1])
-    starts = range(0, len(blocks[0]), rows)
-    return np.vstack([function(*(block[i : i + rows] for block in blocks)) for i in starts])
+    return _in_parts(min(CHUNK_ROWS, 1 + CHUNK_CELLS // blocks[0].shape[1]), function, *blocks)
+
+
+def _in_parts(rows: int, function: Callable[..., Floats], *blocks: Floats) -> Floats:
+    first = function(*(block[:rows] for block in blocks))
+    if (count := len(blocks[0])) <= rows:
+        return first
+    # A log's table goes by column, as pandas holds it, and a sniff by row.
+    stacked = np.empty(
+        (count, first.shape[1]), order="F" if first.shape[1] <= _LOG_COLUMNS else "C"
+    )
+    stacked[:rows] = first
+    for start in range(rows, count, rows):
+        stacked[start : start + rows] = function(*(own[start : start + rows] for own in blocks))
+    return stacked
 
 
 def constant(row: Sequence[float]) -> Floats:
@@ -105,7 +119,17 @@ def product_with(matrix: Matrix) -> Callable[[Floats], Floats]:
     return lambda block: block.dot(transposed)
 
 
-def kernel_with(matrix: Matrix, gamma: float) -> Callable[[Floats], Floats]:
+def kernel_sums_with(vectors: Matrix, gamma: float, weights: Matrix) -> Callable[[Floats], Floats]:
+    kernel, product = _kernel_with(vectors, gamma), product_with(weights)
+    rows = max(_KERNEL_CELLS // vectors.rows, _KERNEL_ROWS, vectors.columns // 4)
+
+    def sums(block: Floats) -> Floats:
+        return product(kernel(block)) if len(block) <= rows else _in_parts(rows, sums, block)
+
+    return sums
+
+
+def _kernel_with(matrix: Matrix, gamma: float) -> Callable[[Floats], Floats]:
     if not isinstance(matrix, NarrowMatrix):
         return gaussian_to(from_matrix(matrix), gamma)
     product, squares = product_with(matrix), (from_matrix(matrix) ** 2).sum(axis=1)[None]
