@@ -20,7 +20,8 @@ from timing import BIN, HERE, Row, command, side_by_side
 
 from streetnose import trainer
 from streetnose.trainer.data.write import save_sniffs
-from streetnose.trainer.methods.odours.recipes import Sizes, recipe
+from streetnose.trainer.methods.odours.catalogue import Sizes
+from streetnose.trainer.methods.odours.recipes import recipe
 from streetnose.trainer.simulate import simulate_odours
 
 

@@ -10,6 +10,14 @@ from pathlib import Path
 BIN, HERE = Path(sys.executable).parent, Path(__file__).parent
 Row = list[str]
 
+# A child starts with its parent's peak memory, so a small process stands between.
+_METER = """import resource, subprocess, sys, time
+start = time.perf_counter()
+done = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+if "error: " in done.stderr or "Traceback" in done.stderr or done.returncode not in (0, 1):
+    sys.exit(done.stderr)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+
 
 def side_by_side(
     rounds: int, work: str, peer: Callable[[], object], ours: Callable[[], object]
@@ -18,9 +26,7 @@ def side_by_side(
     seconds: dict[Callable[[], object], list[float]] = {peer: [], ours: []}
     for _ in range(rounds):
         for job, times in seconds.items():
-            start = time.perf_counter()
-            job()
-            times.append(time.perf_counter() - start)
+            times.append(seconds_of(job))
     return row(work, *map(statistics.median, seconds.values()), "s")
 
 
@@ -30,3 +36,17 @@ def row(work: str, peer: float, ours: float, unit: str) -> Row:
 
 def command(*words: object, check: bool = True) -> Callable[[], object]:
     return lambda: subprocess.run(list(map(str, words)), check=check, capture_output=True)
+
+
+def seconds_of(job: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    job()
+    return time.perf_counter() - start
+
+
+def metered(line: str, folder: Path) -> tuple[float, float]:
+    """A `streetnose` command's seconds and peak megabytes."""
+    words = [sys.executable, "-c", _METER, BIN / "streetnose", *line.split()]
+    done = subprocess.run(words, cwd=folder, check=True, stdout=subprocess.PIPE)
+    seconds, kilobytes = map(float, done.stdout.split())
+    return seconds, kilobytes / 1e3

@@ -8,6 +8,7 @@ from pathlib import Path
 from streetnose.protocol.errors import StreetnoseError
 
 DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".dat")
+PACKED_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
 
 
 def check_writable(path: Path, inputs: Sequence[Path] = ()) -> None:
@@ -19,7 +20,7 @@ def check_writable(path: Path, inputs: Sequence[Path] = ()) -> None:
     if path.exists() and any(source.exists() and source.samefile(path) for source in inputs):
         raise StreetnoseError(f"cannot write {path}: it is one of the inputs; name another file")
     # An index or a folder stands for files that are not named among the inputs.
-    if inputs and path.exists() and path.suffix.lower() in (*DATA_SUFFIXES, ".xlsx", ".parquet"):
+    if inputs and path.exists() and path.suffix.lower() in DATA_SUFFIXES + PACKED_SUFFIXES:
         raise StreetnoseError(f"cannot write {path}: it may hold data; name another file")
 
 

@@ -1,17 +1,24 @@
 """Fit a concentration to sniffs, with the baseline that validates best."""
 
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.trainer import methods
 from streetnose.trainer.methods.folds import rmse
+from streetnose.trainer.methods.kernel_ridge import kernel_ridge
 from streetnose.trainer.methods.lowering import run_stages
 from streetnose.trainer.methods.uncertainty import uncertainty_stages
 from streetnose.trainer.methods.wander import Wander
+from streetnose.trainer.progress import each
+from streetnose.trainer.sealing import Unfitted
 from streetnose.trainer.sniff_features import pool_window
 from streetnose.trainer.sniff_fit import Fit, Lesson
+
+if TYPE_CHECKING:
+    from streetnose.protocol.model import Stage
 
 METHODS = ("kernel", "svr")
 
@@ -19,25 +26,31 @@ METHODS = ("kernel", "svr")
 _CLEAR_LOSS = 1.5
 
 
+class _Regression(NamedTuple):
+    stages: list["Stage"]
+    held_out: Floats
+    estimator: Any
+
+
 def fit_concentration(lesson: Lesson, method: str, baseline: str | None) -> Fit:
     y, (_, channels, instants) = lesson.y, lesson.curves.shape
     window = 1 if method == "svr" else pool_window(instants)
     instants //= window
+    ways = {name: (stages, X) for name, stages, X in lesson.features(window, baseline)}
     fits = {
-        name: (stages, X, sniff_regressor(method, instants).fit(X, y, lesson.blocks))
-        for name, stages, X in lesson.features(window, baseline)
+        name: _fit(method, ways[name][1], lesson, instants) for name in each("validating", ways)
     }
-    misses = {name: y - estimator.held_out_ for name, (_, _, estimator) in fits.items()}
+    misses = {name: y - own.held_out for name, own in fits.items()}
     least = min(map(_usual_miss, misses.values()))
     baseline = next(name for name in fits if _usual_miss(misses[name]) <= _CLEAR_LOSS * least)
 
-    stages, X, estimator = fits[baseline]
+    (stages, X), best = ways[baseline], fits[baseline]
     margin = uncertainty_stages(X, misses[baseline], lesson.blocks, instants)
     wander = Wander.of(X.reshape(len(y), channels, instants), y)
     return Fit(
         baseline,
-        {"features": stages, "prediction": estimator.to_stages(), "uncertainty": margin},
-        estimator,
+        {"features": stages, "prediction": best.stages, "uncertainty": margin},
+        best.estimator,
         X,
         {"spread": y.std(), "largest_uncertainty": run_stages(margin, X).max()},
         {
@@ -49,6 +62,14 @@ def fit_concentration(lesson: Lesson, method: str, baseline: str | None) -> Fit:
             for scatter, curve in zip(wander.scatter, wander.curves, strict=True)
         ],
     )
+
+
+def _fit(method: str, X: Floats, lesson: Lesson, instants: int) -> _Regression:
+    later = Unfitted(partial(sniff_regressor, method, instants), (X, lesson.y, lesson.blocks))
+    if method == "kernel":
+        return _Regression(*kernel_ridge(X, lesson.y, lesson.blocks, instants), later)
+    estimator = later.fitted()
+    return _Regression(estimator.to_stages(), estimator.held_out_, estimator)
 
 
 def sniff_regressor(method: str, instants: int) -> Any:

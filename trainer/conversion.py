@@ -15,10 +15,12 @@ from streetnose.trainer.data.columns import find_target
 from streetnose.trainer.data.options import ReadOptions
 from streetnose.trainer.data.sniff_sets import holds_sniffs, read_table
 from streetnose.trainer.data.stream import Source, Stream
+from streetnose.trainer.progress import step
 
 log = logging.getLogger(__name__)
 
 
+@step("converting")
 def convert(
     source: Source, target: str | None = None, *, target_unit: str | None = None, **reading: Any
 ) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Score a model, or readings that are calibrated already, and write the report."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -17,14 +18,24 @@ from streetnose.trainer.assessment.streams import Terms, compare_model, compare_
 from streetnose.trainer.choices import refuse_options
 from streetnose.trainer.data import names
 from streetnose.trainer.data.align import Window
-from streetnose.trainer.data.colocation import Colocation, read_log, read_reference
+from streetnose.trainer.data.cleaning import cleaned
+from streetnose.trainer.data.colocation import Colocation, read_reference
 from streetnose.trainer.data.options import ReadOptions
 from streetnose.trainer.data.sniff_sets import Data
-from streetnose.trainer.data.stream import OverlapError, Source, Stream, several
+from streetnose.trainer.data.stream import (
+    OverlapError,
+    Source,
+    Stream,
+    joined_stream,
+    read_parts,
+    several,
+)
 from streetnose.trainer.models import ModelSource, as_model, models_for
 from streetnose.trainer.prediction import sniffs_for
+from streetnose.trainer.progress import each, step
 
 
+@step("scoring")
 def evaluate(
     model: ModelSource | None,
     data: Data,
@@ -86,7 +97,9 @@ def evaluate(
         ]
         if models:
             pairs = zip(models if models[1:] else models * len(sites), sites, strict=True)
-            compared = [compare_model(own, site, terms) for own, site in pairs]
+            compared = [
+                compare_model(own, site, terms) for own, site in each("scoring units", list(pairs))
+            ]
         else:
             unit = target_unit and names.unit_named(target_unit)
             compared = [
@@ -111,7 +124,8 @@ def evaluate(
                 models[0], data, compare, master_model, master, folders, again
             )
             summary |= _gains(carrying)
-        write_atomically(report, report_page(compared, summary, carrying).encode())
+        with step("drawing the report"):
+            write_atomically(report, report_page(compared, summary, carrying).encode())
     return summary
 
 
@@ -128,12 +142,11 @@ def _models(model: ModelSource | None, data: Data) -> list[Model]:
 
 def _logs(data: Data, options: ReadOptions, are_units: bool) -> list[Stream]:
     """Files that cover the same time with other values are several units."""
+    parts = read_parts(data, options)
     if not are_units:
-        try:
-            return [read_log(data, options)]
-        except OverlapError:
-            pass
-    return [read_log(own, options) for own in several(data)]
+        with suppress(OverlapError):
+            parts = [joined_stream(parts)]
+    return [cleaned(own) for own in parts]
 
 
 def _as_if_carried(other: Model, carried: Model) -> Model:

@@ -105,13 +105,13 @@ def _celsius_scale(temperature: pd.Series) -> tuple[float, float] | None:
     return (1.0, -273.15) if 230 <= middle <= 330 and temperature.quantile(0.02) > 200 else None
 
 
-def follow(runner: "Runner", channels: pd.DataFrame) -> Floats:
+def follow(runner: "Runner", channels: pd.DataFrame, with_channels: bool = False) -> Floats:
     """Run a log's rows in order, from a fresh start."""
     state = np.zeros((1, runner.state_size))
 
     def advance(block: Floats, elapsed: Floats) -> Floats:
         nonlocal state
         result, state = runner.step(block, elapsed, state)
-        return np.asarray(result)
+        return np.hstack([block, result]) if with_channels else np.asarray(result)
 
     return numpy_ops.in_chunks(advance, channels.to_numpy(), elapsed_column(channels.index))

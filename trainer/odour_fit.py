@@ -1,6 +1,7 @@
 """Fit a classifier to sniffs: a named method, or the candidate that validates best."""
 
 from dataclasses import dataclass
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,24 +10,17 @@ from streetnose.edge.core.curves import MAX_WINDOW_CELLS
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.methods.lowering import run_stages
+from streetnose.trainer.methods.odours.catalogue import OURS, PAPERS, Sizes
 from streetnose.trainer.methods.odours.novelty import novelty_stages
-from streetnose.trainer.methods.odours.recipes import (
-    OURS,
-    PAPERS,
-    Sizes,
-    held_out_scores,
-    lowered,
-    recipe,
-)
+from streetnose.trainer.methods.odours.recipes import held_out_scores, lowered, recipe
 from streetnose.trainer.methods.uncertainty import brier, fit_sharpness
 from streetnose.trainer.odour_parts import describe_parts
+from streetnose.trainer.progress import each
 from streetnose.trainer.sniff_features import pool_stages, pool_window
 from streetnose.trainer.sniff_fit import Fit, Lesson
 
 if TYPE_CHECKING:
     from streetnose.protocol.model import Stage
-
-METHODS = ("best", *OURS, *PAPERS)
 
 _MAX_VECTORS = 2_000
 # Curves that are pooled by so many instants can bear noise of so many standard deviations.
@@ -60,18 +54,15 @@ def fit_odours(lesson: Lesson, method: str, baseline: str | None, sizes: Sizes) 
     if len(noisy):  # a difference is a straight function of the noise, and a ratio is not
         ways.sort(key=lambda way: way[0] != "difference")
     candidates = []
-    for name in names:
-        for way, stages, X in ways:
-            pipeline = recipe(name, X.shape[1], instants // window, sizes)
-            _check_sizes(pipeline, X.shape[1])
-            copies = np.array([X, *(run_stages(stages[1:], own) for own in noisy)])
-            scores = held_out_scores(pipeline, copies, numbers, lesson.blocks)
-            accuracy = float(np.mean(scores[0].argmax(axis=1) == numbers))
-            sharpness = fit_sharpness(np.vstack(list(scores)), np.tile(numbers, len(scores)))
-            losses = brier(sharpness * scores, numbers).mean(axis=0)
-            candidates.append(
-                _Candidate(name, way, stages, X, pipeline, accuracy, sharpness, losses)
-            )
+    for name, (way, stages, X) in each("validating", list(product(names, ways))):
+        pipeline = recipe(name, X.shape[1], instants // window, sizes)
+        _check_sizes(pipeline, X.shape[1])
+        copies = np.array([X, *(run_stages(stages[1:], own) for own in noisy)])
+        scores = held_out_scores(pipeline, copies, numbers, lesson.blocks)
+        accuracy = float(np.mean(scores[0].argmax(axis=1) == numbers))
+        sharpness = fit_sharpness(np.vstack(list(scores)), np.tile(numbers, len(scores)))
+        losses = brier(sharpness * scores, numbers).mean(axis=0)
+        candidates.append(_Candidate(name, way, stages, X, pipeline, accuracy, sharpness, losses))
     tie = min(candidate.losses.sum() for candidate in candidates)
     tie += min(_TIE, _TIE_A_SNIFF * len(numbers))
     best = next(candidate for candidate in candidates if candidate.losses.sum() <= tie)

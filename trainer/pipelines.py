@@ -26,12 +26,14 @@ from streetnose.trainer.methods import register_converters
 from streetnose.trainer.methods.folds import DEFAULT_FOLDS, blocks_or_given, rmse
 from streetnose.trainer.methods.lowering import affine_stage, run_stages
 from streetnose.trainer.methods.uncertainty import COVERAGE, FORECAST_ALLOWANCE
+from streetnose.trainer.progress import step
 from streetnose.trainer.sealing import Training, answered_checks
 
 _TOLERANCE = 5e-4  # of the target's spread; half of what a node allows its check vectors
 _ML_OPSET = 3
 
 
+@step("fitting and converting")
 def save_pipeline(estimator: Any, training: Training, path: str | Path) -> dict[str, Any]:
     """Fit a copy of the estimator to `training.X` and `training.y`, convert it, and check that.
 

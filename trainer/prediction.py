@@ -15,8 +15,10 @@ from streetnose.trainer.data.sniffs import Sniffs
 from streetnose.trainer.data.stream import Stream, elapsed_column, read_stream
 from streetnose.trainer.data.times import TimeOptions
 from streetnose.trainer.models import ModelSource, as_model
+from streetnose.trainer.progress import step
 
 
+@step("predicting")
 def predict(
     model: ModelSource,
     data: Data,
@@ -38,10 +40,11 @@ def predictor(model: ModelSource) -> Predictor:
 
 def predict_stream(model: Model, stream: Stream) -> pd.DataFrame:
     channels = stream.table[stream.columns(model.channels)]
-    order = channels.index.argsort(kind="stable")
-    outputs = np.empty((len(order), 3))
-    outputs[order] = numpy_ops.in_chunks(
-        Predictor(model, numpy_ops).run,
+    is_in_order = channels.index.is_monotonic_increasing
+    order = slice(None) if is_in_order else channels.index.argsort(kind="stable")
+    outputs = np.empty((len(channels), 3))
+    outputs[order] = _run(
+        model,
         channels.to_numpy()[order],
         elapsed_column(channels.index[order]),
         np.max(stream.saturated_cells(channels.columns), axis=1)[order, None].astype(float),
@@ -54,7 +57,7 @@ def predict_sniffs(model: Model, sniffs: Sniffs) -> pd.DataFrame:
 
 
 def predict_rows(model: Model, rows: Floats, files: pd.Index) -> pd.DataFrame:
-    outputs = numpy_ops.in_chunks(Predictor(model, numpy_ops).run, rows, np.zeros((len(rows), 1)))
+    outputs = _run(model, rows, np.zeros((len(rows), 1)))
     return _table(model, outputs, files)
 
 
@@ -67,6 +70,17 @@ def sniffs_for(model: Model, data: Data) -> Sniffs:
 def sniff_rows(model: Model, sniffs: Sniffs) -> Floats:
     cycle = model.header["origin"].get("phases", ())
     return sniffs.rows(model.channels, model.instants or 1, model.period, cycle)
+
+
+def _run(model: Model, rows: Floats, *columns: Floats) -> Floats:
+    follower = Predictor(model, numpy_ops)
+    with step("predicting", len(rows)) as own:
+
+        def run(block: Floats, *others: Floats) -> Floats:
+            own.done += len(block)
+            return np.asarray(follower.run(block, *others))
+
+        return numpy_ops.in_chunks(run, rows, *columns)
 
 
 def _table(model: Model, outputs: Floats, index: pd.Index) -> pd.DataFrame:

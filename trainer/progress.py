@@ -10,14 +10,18 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-# With a command's start, work then shows progress by its second second.
+# With the imports before it, that is about 2 seconds of a command.
 PATIENCE_SECONDS = 1.5
-_REDRAW_SECONDS, _LINE_SECONDS = 0.1, 5.0
+_LINE_SECONDS, _BAR_WIDTH = 5.0, 30
 
 
 class Step:
     def __init__(self, what: str, total: float | None) -> None:
         self.what, self.total, self.done = what, total, 0.0
+
+    @property
+    def share(self) -> float | None:
+        return self.done / self.total if self.total and self.total > 1 else None
 
 
 # The open steps, outermost first; None where nobody looks, which includes every other thread.
@@ -35,16 +39,15 @@ def show_progress() -> Iterator[None]:
 
 
 @contextmanager
-def step(what: str, total: float | None = None) -> Iterator[Step]:
+def step(what: str, total: float | None = None, at_once: bool = False) -> Iterator[Step]:
     """Names some work, as a block or a decorator. With a total, raise the step's `done`."""
     own, steps = Step(what, total), _open.get()
     if steps is None:
         yield own
         return
     finished = threading.Event()
-    watcher = (
-        None if steps else threading.Thread(target=_watch, args=(steps, finished), daemon=True)
-    )
+    watching = (steps, finished, 0.0 if at_once else PATIENCE_SECONDS)
+    watcher = None if steps else threading.Thread(target=_watch, args=watching, daemon=True)
     steps.append(own)
     if watcher:
         watcher.start()
@@ -54,7 +57,9 @@ def step(what: str, total: float | None = None) -> Iterator[Step]:
         if watcher:
             finished.set()
             watcher.join()
-        steps.remove(own)
+        # With it go the steps of generators that an error has left open.
+        if own in steps:
+            del steps[steps.index(own) :]
 
 
 def each(what: str, items: Collection[T]) -> Iterator[T]:
@@ -65,32 +70,40 @@ def each(what: str, items: Collection[T]) -> Iterator[T]:
             own.done += 1
 
 
-def _watch(steps: list[Step], finished: threading.Event) -> None:
+def _watch(steps: list[Step], finished: threading.Event, patience: float) -> None:
     start = time.monotonic()
-    if finished.wait(PATIENCE_SECONDS):
-        return
-    if not sys.stderr.isatty():
-        while not finished.is_set():
-            sys.stderr.write(f"{_news(steps, start)}\n")
-            finished.wait(_LINE_SECONDS)
-        return
+    if not (patience and finished.wait(patience)):
+        (_draw_bar if sys.stderr.isatty() else _write_lines)(steps, finished, start)
 
+
+def _write_lines(steps: list[Step], finished: threading.Event, start: float) -> None:
+    sys.stderr.write(f"{_news(steps, start)[0]}\n")
+    while not finished.wait(_LINE_SECONDS):
+        sys.stderr.write(f"{_news(steps, start)[0]}\n")
+    if steps[0].share == 1:
+        sys.stderr.write(f"{_news(steps, start)[0]}\n")
+
+
+def _draw_bar(steps: list[Step], finished: threading.Event, start: float) -> None:
     from rich.console import Console
     from rich.live import Live
-    from rich.spinner import Spinner
+    from rich.progress_bar import ProgressBar
+    from rich.table import Table
     from rich.text import Text
 
-    spinner = Spinner("dots")
-    console = Console(stderr=True)
-    with Live(spinner, console=console, transient=True, redirect_stdout=False):
-        while not finished.is_set():
-            spinner.update(text=Text(_news(steps, start)))
-            finished.wait(_REDRAW_SECONDS)
+    def line() -> Table:
+        (news, share), row = _news(steps, start), Table.grid(padding=1)
+        row.add_row(ProgressBar(1, share or 0, _BAR_WIDTH, pulse=share is None), Text(news))
+        return row
+
+    console = Console(stderr=True, soft_wrap=True)
+    with Live(console=console, transient=True, redirect_stdout=False, get_renderable=line):
+        finished.wait()
 
 
-def _news(steps: list[Step], start: float) -> str:
+def _news(steps: list[Step], start: float) -> tuple[str, float | None]:
     """The outermost step that is counted says most about what is left."""
     now = list(steps)
-    shown = next((own for own in now if own.total and own.total > 1), now[-1])
-    share = f", {shown.done / shown.total:.0%}" if shown.total and shown.total > 1 else ""
-    return f"{shown.what}{share} ({time.monotonic() - start:.0f} s)"
+    shown = next((own for own in now if own.share is not None), now[-1])
+    percent = "" if shown.share is None else f", {shown.share:.0%}"
+    return f"{shown.what}{percent} ({time.monotonic() - start:.0f} s)", shown.share

@@ -16,13 +16,16 @@ from streetnose.trainer.data.align import (
     Grid,
     Window,
     check_overlap,
+    complete_rows,
     pair,
+    rows_where,
     usual_step,
 )
 from streetnose.trainer.data.cleaning import stuck_cells
 from streetnose.trainer.data.colocation import Colocation
 from streetnose.trainer.data.columns import default_channels, is_copy
 from streetnose.trainer.features import Features, find_weather, plan_features
+from streetnose.trainer.progress import step
 from streetnose.trainer.screening import unexplained, wild_rows
 
 log = logging.getLogger(__name__)
@@ -93,6 +96,7 @@ def choose_weather(
     return chosen[0], chosen[1]
 
 
+@step("averaging the features")
 def collect_samples(
     channels: pd.DataFrame,
     truth: pd.Series,
@@ -112,7 +116,7 @@ def collect_samples(
     stuck = np.asarray(stuck_cells(channels.iloc[:, features.gas]).any(axis=1))
     if stuck.any():
         log.warning("left out %d rows in which a gas sensor is stuck", stuck.sum())
-    rows = window.rows(features.compute(channels).loc[~stuck].dropna())
+    rows = window.rows(complete_rows(rows_where(features.compute(channels), ~stuck)))
     X, y = pair(rows, truth, grid, window)
 
     wild = wild_rows(rows, _WILD_FEATURE)

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from importlib.metadata import version
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,7 +21,19 @@ from streetnose.protocol.model import Model
 from streetnose.protocol.model_file import decode_model
 from streetnose.trainer.data import names
 
+VERSION = version("streetnose")
+
 _CHECK_ROWS = 4
+
+
+class Unfitted(NamedTuple):
+    """An estimator that few will ask for, and whose import takes longer than its fit."""
+
+    make: Callable[[], Any]
+    data: tuple[Any, ...]
+
+    def fitted(self) -> Any:
+        return self.make().fit(*self.data)
 
 
 @dataclass(frozen=True)
@@ -27,10 +41,15 @@ class Training:
     """A model, the estimator that it was lowered from, and the features it was fitted on."""
 
     model: Model
-    estimator: Any
+    _estimator: Any
     X: pd.DataFrame
     y: pd.Series
     blocks: NDArray[np.intp] | None = None  # the fold of each row, unless they are in time order
+
+    @cached_property
+    def estimator(self) -> Any:
+        own = self._estimator
+        return own.fitted() if isinstance(own, Unfitted) else own
 
 
 def describe_target(column: str, unit: str | None, otherwise: str = "target") -> dict[str, Any]:

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.messages import ENVELOPE
 from streetnose.protocol.model import MAX_WIDTH, Model
-from streetnose.trainer import concentration_fit, odour_fit
+from streetnose.trainer import concentration_fit
 from streetnose.trainer.assessment.seen import fingerprints
 from streetnose.trainer.choices import check_choice
 from streetnose.trainer.data import names
@@ -20,8 +19,8 @@ from streetnose.trainer.data.sniff_sets import Data, read_sniffs
 from streetnose.trainer.data.sniffs import FOLDER_LABEL, Cycle, Sniffs, as_words, class_numbers
 from streetnose.trainer.data.stream import find_channels
 from streetnose.trainer.methods.folds import dealt_blocks
-from streetnose.trainer.methods.odours.recipes import Sizes
-from streetnose.trainer.sealing import Training, describe_target, sealed
+from streetnose.trainer.methods.odours import catalogue
+from streetnose.trainer.sealing import VERSION, Training, describe_target, sealed
 from streetnose.trainer.sniff_features import pool_window, usable_channels
 from streetnose.trainer.sniff_fit import Lesson
 from streetnose.trainer.sniff_groups import evident_group, group_numbers
@@ -73,7 +72,9 @@ def train_on_sniffs(data: Data, target: str, unit: str | None, options: SniffOpt
 
     column = target if labels.name == FOLDER_LABEL else str(labels.name)
     if classes:
-        fit = odour_fit.fit_odours(lesson, method, options.baseline, Sizes(**options.sizes))
+        from streetnose.trainer.odour_fit import fit_odours
+
+        fit = fit_odours(lesson, method, options.baseline, catalogue.Sizes(**options.sizes))
         described = describe_target(column, None, "label")
         described["classes"] = classes
         if described["name"] in (*ENVELOPE, *_COLUMNS):  # a class goes by the target's bare name
@@ -98,7 +99,7 @@ def train_on_sniffs(data: Data, target: str, unit: str | None, options: SniffOpt
         "instants": instants,
         "validation": {"sniffs": len(y), "group": group, **fit.validation},
         "origin": {
-            "streetnose": version("streetnose"),
+            "streetnose": VERSION,
             "method": method,
             "baseline": fit.baseline,
             "sniffs": sniffs.name,
@@ -113,7 +114,7 @@ def train_on_sniffs(data: Data, target: str, unit: str | None, options: SniffOpt
 
 
 def _method(options: SniffOptions, is_text: bool, column: str) -> str:
-    kinds: list[Sequence[str]] = [concentration_fit.METHODS, odour_fit.METHODS]
+    kinds: list[Sequence[str]] = [concentration_fit.METHODS, catalogue.METHODS]
     own, others = kinds[::-1] if is_text else kinds
     method = options.method or own[0]
     if method in others and method not in own:

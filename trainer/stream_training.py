@@ -1,7 +1,6 @@
 """Train a concentration model from a co-location."""
 
 from collections.abc import Sequence
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -21,8 +20,9 @@ from streetnose.trainer.methods.folds import rmse
 from streetnose.trainer.methods.lowering import run_stages
 from streetnose.trainer.methods.uncertainty import uncertainty_stages
 from streetnose.trainer.notes import notes_off
+from streetnose.trainer.progress import step
 from streetnose.trainer.samples import Samples, choose_channels, choose_weather, collect_samples
-from streetnose.trainer.sealing import Training, describe_target, sealed
+from streetnose.trainer.sealing import VERSION, Training, describe_target, sealed
 
 METHODS = {"blend": BlendedRegressor, "svr": PatternSearchSVR, "linear": LinearCalibration}
 
@@ -82,7 +82,7 @@ def train_on_stream(
         "period": samples.period,
         "validation": _validate(method, estimator, samples),
         "origin": {
-            "streetnose": version("streetnose"),
+            "streetnose": VERSION,
             "method": method,
             "log": site.log.name,
             "reference": site.reference.name,
@@ -120,6 +120,7 @@ def _fit(method: str, samples: Samples, columns: list[int]) -> StageRegressor:
     return BlendedRegressor(sets).fit(X, y, positions)
 
 
+@step("validating")
 def _validate(method: str, estimator: StageRegressor, samples: Samples) -> dict[str, Any]:
     y, features = samples.y.to_numpy(), samples.features
     linear = _fit("linear", samples, features.sets["channels"]).held_out_

@@ -12,9 +12,11 @@ from streetnose.trainer.data.colocation import Colocation
 from streetnose.trainer.data.options import ReadOptions
 from streetnose.trainer.data.sniff_sets import Data, holds_sniffs
 from streetnose.trainer.data.stream import Source, several
+from streetnose.trainer.progress import step
 from streetnose.trainer.sealing import Training
 
 
+@step("training")
 def train(
     data: Data,
     target: str,

@@ -13,8 +13,8 @@ from streetnose.edge.linux import numpy_ops
 from streetnose.edge.linux.onnx_engine import OnnxEngine
 from streetnose.export.onnx_file import to_onnx
 from streetnose.export.weight_file import encode_model
-from streetnose.trainer import odour_fit
 from streetnose.trainer.fleet.transferring import METHODS
+from streetnose.trainer.methods.odours import catalogue
 from streetnose.trainer.prediction import sniff_rows
 
 from support import ROOT, SPLIT, micropython
@@ -25,7 +25,7 @@ SNIFF_CASES = [
     ("no2", {"baseline": "difference", "method": "svr"}, "ds"),
     ("level", {"baseline": "ratio"}, "prior"),
     ("level", {}, "fresh"),
-    *(("level", {"method": method}, "prior") for method in odour_fit.METHODS[1:]),
+    *(("level", {"method": method}, "prior") for method in catalogue.METHODS[1:]),
 ]
 
 

@@ -12,7 +12,8 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from streetnose.trainer import methods
 from streetnose.trainer.methods.lowering import run_stages
-from streetnose.trainer.methods.odours.recipes import OURS, PAPERS, Sizes, lowered, recipe
+from streetnose.trainer.methods.odours.catalogue import OURS, PAPERS, Sizes
+from streetnose.trainer.methods.odours.recipes import lowered, recipe
 
 
 @pytest.fixture(scope="module")

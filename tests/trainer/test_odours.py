@@ -7,7 +7,7 @@ from streetnose import trainer
 from streetnose.export.weight_file import encode_model
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.data.write import save_sniffs
-from streetnose.trainer.odour_fit import METHODS
+from streetnose.trainer.methods.odours.catalogue import METHODS
 from streetnose.trainer.report.text import evaluation_text, model_text
 from streetnose.trainer.simulate import simulate_odours
 

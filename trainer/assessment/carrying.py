@@ -16,6 +16,7 @@ from streetnose.trainer.data.sniff_sets import Data
 from streetnose.trainer.models import ModelSource, with_stages
 from streetnose.trainer.notes import notes_off
 from streetnose.trainer.prediction import sniff_rows, sniffs_for
+from streetnose.trainer.progress import step
 
 log = logging.getLogger(__name__)
 
@@ -85,6 +86,7 @@ def study_transfer(
     )
 
 
+@step("transferring with fewer samples")
 def _by_samples(
     original: Model,
     done: dict[str, Any],

@@ -2,20 +2,20 @@
 
 import logging
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from streetnose import trainer
+from streetnose.export.output import DATA_SUFFIXES, PACKED_SUFFIXES
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.cli import options as shared
 from streetnose.trainer.report.text import evaluation_text
 
 log = logging.getLogger(__name__)
 
-_DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xls", ".ods", ".parquet")
 
-
+@shared.with_reading_options
 def evaluate(
     files: Annotated[
         list[Path],
@@ -51,20 +51,12 @@ def evaluate(
     pair_by: Annotated[
         str | None, Option(metavar="A,B", help="For the same, on sniffs: as in transfer.")
     ] = None,
-    timezone: shared.Timezone = None,
-    date_order: shared.DateOrder = None,
-    site: shared.Site = None,
-    reference_unit: shared.ReferenceUnit = None,
-    reference_timezone: shared.ReferenceTimezone = None,
-    stamps: shared.Stamps = None,
-    standard: shared.Standard = None,
-    lag: shared.Lag = None,
     as_json: shared.Json = False,
+    **reading: Any,
 ) -> None:
     """Score a model or calibrated readings against a reference, or on labelled sniffs."""
-    model, data = (
-        (None, files) if files[0].suffix.lower() in _DATA_SUFFIXES else (files[0], files[1:])
-    )
+    has_model = files[0].suffix.lower() not in DATA_SUFFIXES + PACKED_SUFFIXES
+    model, data = (files[0], files[1:]) if has_model else (None, files)
     if not data:
         raise StreetnoseError(f"name the data to score {model} on")
     scores = trainer.evaluate(
@@ -82,14 +74,7 @@ def evaluate(
         master_model=master_model,
         master=master,
         pair_by=shared.names(pair_by),
-        timezone=timezone,
-        date_order=date_order,
-        site=site,
-        reference_unit=reference_unit,
-        reference_timezone=reference_timezone,
-        stamps=stamps,
-        standard=standard,
-        lag=lag,
+        **reading,
     )
     if report:
         log.info("wrote %s", report)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -51,7 +52,29 @@ Lag = Annotated[
 TargetUnit = Annotated[
     str | None, Option(metavar="UNIT", help="Convert to it, or name it if the file does not.")
 ]
+# How files are read, wherever a reference may be among them.
+_READING = {
+    "timezone": Timezone,
+    "date_order": DateOrder,
+    "site": Site,
+    "reference_unit": ReferenceUnit,
+    "reference_timezone": ReferenceTimezone,
+    "stamps": Stamps,
+    "standard": Standard,
+    "lag": Lag,
+}
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
+
+
+def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Typer then offers them, and the command takes them as `**reading`."""
+    *own, _ = signature(command).parameters.values()
+    shared = [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=option)
+        for name, option in _READING.items()
+    ]
+    command.__signature__ = Signature([*own, *shared])  # type: ignore[attr-defined]
+    return command
 
 
 def names(listed: str | None) -> list[str] | None:

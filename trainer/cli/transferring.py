@@ -1,8 +1,7 @@
 """The commands `transfer` and `select`."""
 
+import logging
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,6 +12,8 @@ from streetnose import trainer
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.cli import options as shared
 from streetnose.trainer.report.text import transfer_text
+
+log = logging.getLogger(__name__)
 
 _SELECTORS = "medoids, kennard-stone, spxy or kernel-spxy."
 
@@ -29,6 +30,7 @@ class ListOptions(TyperCommand):
         return super().parse_args(ctx, spelled)
 
 
+@shared.with_reading_options
 def transfer(
     model: shared.ModelFile,
     unit: Annotated[
@@ -57,15 +59,8 @@ def transfer(
     since: shared.Since = None,
     until: shared.Until = None,
     jobs: Annotated[int | None, Option(metavar="N", help="How many processes to use.")] = None,
-    timezone: shared.Timezone = None,
-    date_order: shared.DateOrder = None,
-    site: shared.Site = None,
-    reference_unit: shared.ReferenceUnit = None,
-    reference_timezone: shared.ReferenceTimezone = None,
-    stamps: shared.Stamps = None,
-    standard: shared.Standard = None,
-    lag: shared.Lag = None,
     as_json: shared.Json = False,
+    **reading: Any,
 ) -> None:
     """Carry the master's model to other units."""
     from streetnose.trainer.fleet.outputs import plan_outputs, save_outcome
@@ -73,30 +68,21 @@ def transfer(
     loaded = trainer.load_model(model)
     inputs = [model, *unit, *(master or []), *([reference] if reference else [])]
     plan = plan_outputs(unit, Path(output), output.endswith("/"), inputs)
-    with _progress_bar(len(plan)) as progress:
-        outcomes = trainer.transfer_fleet(
-            loaded,
-            {name: source for name, (source, _) in plan.items()},
-            master,
-            target=target,
-            reference=reference,
-            samples=samples,
-            method=method,
-            selector=selector,
-            pair_by=shared.names(pair_by),
-            since=since,
-            until=until,
-            timezone=timezone,
-            date_order=date_order,
-            jobs=jobs,
-            site=site,
-            reference_unit=reference_unit,
-            reference_timezone=reference_timezone,
-            stamps=stamps,
-            standard=standard,
-            lag=lag,
-            progress=progress,
-        )
+    outcomes = trainer.transfer_fleet(
+        loaded,
+        {name: source for name, (source, _) in plan.items()},
+        master,
+        target=target,
+        reference=reference,
+        samples=samples,
+        method=method,
+        selector=selector,
+        pair_by=shared.names(pair_by),
+        since=since,
+        until=until,
+        jobs=jobs,
+        **reading,
+    )
     rows = [save_outcome(name, outcome, plan[name][1]) for name, outcome in outcomes.items()]
     failed = [row for row in rows if "error" in row]
     if as_json or len(rows) > len(failed) or len(rows) > 1:
@@ -109,7 +95,7 @@ def transfer(
             f"{len(failed)} of the {len(rows)} units got no model: "
             + ", ".join(row["unit"] for row in failed)
         )
-    print(f"wrote {output}", file=sys.stderr)
+    log.info("wrote %s", output)
 
 
 def select(
@@ -136,14 +122,3 @@ def select(
         date_order=date_order,
     )
     write_csv(chosen, sys.stdout.buffer)
-
-
-@contextmanager
-def _progress_bar(units: int) -> Iterator[Callable[[float], None]]:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), disable=units == 1) as bar:
-        task = bar.add_task(f"{units} units", total=1.0)
-        yield lambda share: bar.update(task, completed=share)
-        bar.update(task, completed=1.0)

@@ -23,7 +23,20 @@ _PERIOD_ROWS = 120
 def usual_step(times: pd.Index) -> float:
     """The sampling period of rising times in seconds, or 0 for a single time."""
     steps = np.diff(unix_seconds(times))
-    return round(float(np.quantile(steps, 0.5, method="lower")), 3) if len(steps) else 0.0
+    middle = (len(steps) - 1) // 2
+    return round(float(np.partition(steps, middle)[middle]), 3) if len(steps) else 0.0
+
+
+def complete_rows(table: pd.DataFrame) -> pd.DataFrame:
+    """As `dropna` on a table of floats, but quicker."""
+    return rows_where(table, ~np.isnan(table.to_numpy(float)).any(axis=1))
+
+
+def rows_where(table: pd.DataFrame, wanted: NDArray[np.bool_]) -> pd.DataFrame:
+    """With no copy if they are one stretch, as they mostly are."""
+    first, count = int(wanted.argmax()) if len(wanted) else 0, np.count_nonzero(wanted)
+    is_stretch = wanted[first : first + count].all()
+    return table.iloc[first : first + count] if is_stretch else table[wanted]
 
 
 @dataclass(frozen=True)
@@ -49,36 +62,46 @@ class Grid:
 
     def shares_interval(self, times: pd.Index, others: pd.Index) -> NDArray[np.bool_]:
         """Whether each time falls in the same interval as one of the others."""
-        return np.isin(self._positions(times) // 1, self._positions(others) // 1)
+        own, theirs = (np.floor(self._positions(t)).astype(int) for t in (times, others))
+        return np.isin(own, theirs)
 
     def means(self, table: pd.DataFrame) -> pd.DataFrame:
         """Means of the complete rows, for the intervals that those cover to 75%, by start time.
 
-        A row weighs as much as the time it stands for, and is split where that crosses an edge.
+        The rows are in time order. Each weighs as much as the time it stands for, and is split
+        where that crosses an edge.
         """
-        table = table.dropna()
+        table = complete_rows(table)
         if len(table) < 2:
             return table.iloc[:0]
         positions = self._positions(table.index)
         lengths = self._seconds_covered(unix_seconds(table.index)) / self.seconds
-        numbers = positions // 1
+        numbers = np.floor(positions)
         inside = np.minimum(lengths, numbers + 1 - positions)
-        spilled = np.minimum(lengths - inside, 1)
-        intervals = np.union1d(own := np.unique(numbers), own + 1)
-        slots = np.searchsorted(intervals, numbers)
+        spilling = np.flatnonzero(lengths > inside)
+        spilled = np.minimum(lengths[spilling] - inside[spilling], 1)
+        firsts = np.flatnonzero(np.diff(numbers, prepend=-np.inf))
+        intervals = np.union1d(numbers[firsts], numbers[firsts] + 1)
+        slots, next_slots = (
+            np.searchsorted(intervals, own) for own in (numbers[firsts], numbers[spilling] + 1)
+        )
 
-        def total(values: Floats | float) -> Floats:
-            count = len(intervals)
-            return np.asarray(
-                np.bincount(slots, values * inside, count)
-                + np.bincount(slots + 1, values * spilled, count)
-            )
+        def total(values: Floats) -> Floats:
+            sums = np.bincount(next_slots, values[spilling] * spilled, len(intervals)).astype(float)
+            sums[slots] += np.add.reduceat(values * inside, firsts)
+            return sums
 
-        covered = total(1.0)
+        covered = total(np.ones(len(table)))
         enough = covered >= MIN_COVERAGE - 1e-6
-        means = {name: total(table[name].to_numpy())[enough] / covered[enough] for name in table}
-        starts = pd.to_datetime(intervals[enough] * self.seconds + self.phase, unit="s", utc=True)
-        return pd.DataFrame(means, starts.as_unit("us").rename("time"))
+        means = np.array([total(own)[enough] / covered[enough] for own in table.to_numpy(float).T])
+        return pd.DataFrame(means.T, self.starts(intervals[enough]), table.columns)
+
+    def starts(self, numbers: Floats) -> pd.DatetimeIndex:
+        """Of the intervals that are so many from 1970."""
+        microseconds = np.round((numbers * self.seconds + self.phase) * 1e6).astype(
+            "datetime64[us]"
+        )
+        return pd.DatetimeIndex(microseconds, tz="UTC", name="time")
 
     def _positions(self, times: pd.Index) -> Floats:
         return (unix_seconds(times) - self.phase) / self.seconds
@@ -115,12 +138,13 @@ class Window:
 
     def rows(self, table: pd.DataFrame, seconds: float = 0.0) -> pd.DataFrame:
         """The rows inside it. With `seconds`, each is an interval that must be wholly inside."""
+        inside = np.ones(len(table), dtype=bool)
         if self.start is not None:
-            table = table[table.index >= self.start]
+            inside &= table.index >= self.start
         if self.end is not None:
             last_start = self.end - pd.Timedelta(seconds=seconds)
-            table = table[(table.index < self.end) & (table.index <= last_start)]
-        return table
+            inside &= (table.index < self.end) & (table.index <= last_start)
+        return rows_where(table, inside)
 
 
 def pair(

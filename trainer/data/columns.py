@@ -18,7 +18,7 @@ def find_target(stream: Stream, target: str, own_file: bool, unit: str | None = 
     """`own_file` says that the stream is a reference alone, with no sensor among its columns."""
     columns, wanted = list(stream.table.columns), names.quantity(target)
     named = stream.find(target)
-    is_bare_gas = names.words(target) == [names.gas_of(target)]
+    is_bare_gas = names.words(target) == (names.gas_of(target),)
     if named and (own_file or not is_bare_gas):
         return named
     unit = names.unit_of(target) or unit

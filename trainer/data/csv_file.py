@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from streetnose.protocol.errors import StreetnoseError
@@ -51,9 +52,12 @@ def parse_rows(body: bytes, layout: Layout, labelled: bool = False) -> pd.DataFr
     mark = decimal_mark(table, layout.separator)
     if mark == ",":
         table, _ = _parse(body, layout, decimal=mark, **options)
-    table = _name_columns(table.dropna(how="all"), layout.header)
+    # A row is seldom empty, and looking at all its cells is slow.
+    table = _name_columns(table.dropna(how="all") if table[0].hasnans else table, layout.header)
     share = 0.5 if labelled else 0.1
-    return pd.DataFrame({name: to_numbers(table[name], mark, share) for name in table.columns})
+    return pd.DataFrame(
+        {name: to_numbers(own, mark, share) for name, own in table.items()}, copy=False
+    )
 
 
 def _parse(body: bytes, layout: Layout, **options: Any) -> tuple[pd.DataFrame, int]:
@@ -89,15 +93,15 @@ def _name_columns(table: pd.DataFrame, header: tuple[str, ...]) -> pd.DataFrame:
     repeated = [name for name, count in Counter(named.values()).items() if count > 1]
     if repeated:
         raise StreetnoseError(f"two columns are both called {repeated[0]!r}; rename one")
-    shifted = table.iloc[:, len(header) :].notna().any(axis=1)
-    if shifted.mean() > 0.1:
+    shifted = pd.notna(table.iloc[:, len(header) :].to_numpy()).any(axis=1)
+    if shifted.sum() > 0.1 * len(table):
         raise StreetnoseError(
             f"its rows have more cells than the {len(header)} that its header names; "
             "name every column, and use semicolons between numbers that have decimal commas"
         )
     if shifted.any():
         log.warning("left out %d rows that have more cells than the header", shifted.sum())
-    first = table[0].dropna()
-    if 0 not in named and len(first) and STAMP.match(str(first.iloc[0])):
+        table = table.take(np.flatnonzero(~shifted))
+    if 0 not in named and len(first := table[0].dropna()) and STAMP.match(str(first.iloc[0])):
         named = {0: "(index)"} | named  # pandas writes an index with no name
-    return table.loc[~shifted, list(named)].rename(columns=named)
+    return table.take(list(named), axis=1).set_axis(list(named.values()), axis=1)

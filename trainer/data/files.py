@@ -19,7 +19,6 @@ log = logging.getLogger(__name__)
 MAX_FILE_BYTES = 1024**3
 MAX_WORKBOOK_BYTES = 256 * 1024**2  # unpacked
 MAX_PARQUET_CELLS = 200_000_000
-PACKED_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
 
 _PARQUET, _ZIP, _OLD_WORKBOOK = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 

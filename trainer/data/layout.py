@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import accumulate, islice, pairwise
 from statistics import median_low
 
 from streetnose.protocol.errors import StreetnoseError
@@ -44,7 +44,8 @@ class Layout:
 def timed_layout(content: bytes) -> Layout:
     """That of a log, whose rows begin where the times do. With no header, they go by place."""
     separator, rows = _first_rows(content, 300, _SEPARATORS, _usual_width)
-    if separator == ",":  # decimal commas may outnumber the separators
+    # Decimal commas may outnumber the separators.
+    if separator == "," and re.search(f"[{_SEPARATORS[:-1]}]".encode(), content[: rows[-1][1]]):
         with suppress(StreetnoseError):
             other, others = _first_rows(content, 300, _SEPARATORS[:-1], _usual_width)
             if 2 * sum(_has_decimal_commas(cells) for cells, _ in others) > len(others):
@@ -112,18 +113,18 @@ def _first_rows(
     """With the separator whose rows have the most merit."""
     sample = [line[0] for line in islice(_LINE.finditer(content, 0, _SAMPLE_BYTES), count)]
     lines = [line.decode(errors="ignore") for line in sample]
-    if not "".join(lines).strip():
+    if not (text := "".join(lines)).strip():
         raise StreetnoseError("it is empty")
 
-    found = [mark for mark in separators if any(mark in line for line in lines)]
+    found = [mark for mark in separators if mark in text] or separators[:1]
+    ends = [0, *accumulate(map(len, sample))]
     try:
-        separator = max(
-            found or separators, key=lambda mark: merit(csv.reader(lines, delimiter=mark))
-        )
+        separator = found[0]
+        if found[1:]:
+            separator = max(found, key=lambda mark: merit(csv.reader(lines, delimiter=mark)))
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         return separator, [
-            ([cell.strip().strip("'") for cell in row], sum(map(len, sample[: reader.line_num])))
-            for row in reader
+            ([cell.strip().strip("'") for cell in row], ends[reader.line_num]) for row in reader
         ]
     except csv.Error as error:
         raise StreetnoseError(f"it is not CSV: {error}") from None

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 _GASES = {
     "nox": ("nitrogen oxides", "oxides of nitrogen", "stickoxide"),
@@ -73,7 +74,8 @@ _BESIDE_A_LETTER = {
 }
 
 
-def words(name: str) -> list[str]:
+@lru_cache(4096)
+def words(name: str) -> tuple[str, ...]:
     """ "NO₂ (µg/m³)" gives no2 and ugm3; "airTemp" gives air and temp."""
     text = unicodedata.normalize("NFKD", name).replace("\u03bc", "u").replace("\u039c", "U")
     text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", re.sub(r"[\u0300-\u036f]", "", text)).lower()
@@ -85,9 +87,10 @@ def words(name: str) -> list[str]:
     text = " ".join(re.findall(r"[^\W_]+", text))
     for gas, spellings in _GASES.items():
         text = re.sub(rf"\b({'|'.join(spellings)})\b", gas, text)
-    return text.split()
+    return tuple(text.split())
 
 
+@lru_cache(4096)
 def simplified(name: str) -> str:
     return re.sub(r"[\s_.\-()\[\]]+", "", unicodedata.normalize("NFKC", name).casefold()) or name
 

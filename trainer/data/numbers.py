@@ -19,13 +19,10 @@ _THOUSANDS_BY_POINT = r"[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?"
 
 def decimal_mark(table: pd.DataFrame, separator: str = ",") -> str:
     """Decide for the whole file, from a table that was parsed with decimal points."""
-    doubtful, has_points = None, False
-    for _, column in table.items():
-        if not pd.api.types.is_string_dtype(column):
-            has_points |= column.dtype.kind == "f" and bool((column % 1 > 0).any())
-            continue
-        column = column.astype("str")
-        if _holds_times(column):
+    doubtful, texts = None, []
+    for name in table.columns[list(map(pd.api.types.is_string_dtype, table.dtypes))]:
+        column = table[name].astype("str")
+        if not pd.api.types.is_string_dtype(table[name]) or _holds_times(column):
             continue
         with_comma = column[column.str.contains(",", regex=False)].str.strip()
         with_comma = with_comma[with_comma.str.fullmatch(_WITH_COMMA)]
@@ -33,8 +30,8 @@ def decimal_mark(table: pd.DataFrame, separator: str = ",") -> str:
             return ","
         if len(with_comma):
             doubtful = with_comma.iloc[0]
-        has_points |= bool(column.str.fullmatch(r"[-+]?[\d,]*\.\d+").any())
-    if doubtful and not has_points:
+        texts.append(column)
+    if doubtful and not _has_points(table, texts):
         # Semicolons are there to leave the comma to the decimals.
         if separator == ";" and table.select_dtypes("number").isna().all(axis=None):
             return ","
@@ -45,12 +42,18 @@ def decimal_mark(table: pd.DataFrame, separator: str = ",") -> str:
     return "."
 
 
+def _has_points(table: pd.DataFrame, texts: list[pd.Series]) -> bool:
+    in_text = any(column.str.fullmatch(r"[-+]?[\d,]*\.\d+").any() for column in texts)
+    return in_text or bool((table.select_dtypes(float) % 1 > 0).any(axis=None))
+
+
 def to_numbers(column: pd.Series, mark: str, share: float) -> pd.Series:
     """Floats if over a `share` of the cells are numbers, and otherwise the text as it is."""
     if column.dtype.kind in "iuf":
-        return column.astype(float)
+        return column if column.dtype == float else column.astype(float)
     text = column.astype("str").str.strip()
-    text = text.where(text != "")
+    if (is_empty := text == "").any():
+        text = text.mask(is_empty)
     if _holds_times(text):
         return text
     # A look at a few cells spares long columns of times or labels the full conversion.
@@ -84,7 +87,7 @@ def blank_non_values(table: pd.DataFrame) -> pd.DataFrame:
     """Infinities become missing, and so does a sentinel well below its column's values."""
     values = table.to_numpy(copy=True)
     values[np.isinf(values)] = np.nan
-    for sentinel in SENTINELS:
+    for sentinel in SENTINELS if (values <= max(SENTINELS)).any() else ():
         marked = values == sentinel
         if marked.any():
             marked &= ~((values < 0.9 * sentinel) & ~marked).any(axis=0)

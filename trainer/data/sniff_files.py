@@ -19,6 +19,7 @@ from streetnose.trainer.data.numbers import blank_non_values
 from streetnose.trainer.data.sniffs import Cycle
 from streetnose.trainer.data.stream import unix_seconds
 from streetnose.trainer.data.times import TimeOptions, find_times
+from streetnose.trainer.progress import each
 
 MAX_CELLS = 200_000_000
 
@@ -61,7 +62,7 @@ def read_recordings(paths: Sequence[Path]) -> list[Recording]:
 
 def _batches(paths: Sequence[Path]) -> Iterator[_Batch]:
     batch = None
-    for path in paths:
+    for path in each("reading sniffs", paths):
         try:
             content = as_csv(load(path))
             if batch and batch.top.strip() and content.startswith(batch.top):

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from streetnose.export.output import DATA_SUFFIXES
+from streetnose.export.output import DATA_SUFFIXES, PACKED_SUFFIXES
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.data import names
 from streetnose.trainer.data.csv_file import read_labelled_csv
-from streetnose.trainer.data.files import PACKED_SUFFIXES, as_csv, is_packed, load, to_utf8
+from streetnose.trainer.data.files import as_csv, is_packed, load, to_utf8
 from streetnose.trainer.data.layout import plain_layout
 from streetnose.trainer.data.numbers import blank_non_values
 from streetnose.trainer.data.sniff_files import Recording, read_recordings

@@ -1,6 +1,7 @@
 """Times as people and loggers spell them."""
 
 import re
+from functools import lru_cache, partial
 
 import pandas as pd
 import pyarrow as pa
@@ -49,18 +50,23 @@ _NIGHT_GAP = pd.Timedelta(hours=3)
 
 
 def sample_of(column: pd.Series) -> list[str]:
-    cells = column.dropna()
-    return [str(cell) for cell in cells.iloc[:: max(1, len(cells) // 50)]]
+    cells = (column.dropna() if column.hasnans else column).array
+    return list(map(str, cells[:: max(1, len(cells) // 50)].tolist()))
 
 
 def is_spelled(column: pd.Series, pattern: str) -> bool:
     """Whether most cells match, in their usual spelling."""
     if column.dtype.kind != "O":
         return False
-    sample = sample_of(column)
+    sample = _respelled(*sample_of(column))
+    return 2 * len(list(filter(re.compile(pattern).match, sample))) > len(sample)
+
+
+@lru_cache(1)  # a column is tried against several patterns in turn
+def _respelled(*cells: str) -> tuple[str, ...]:
     for old, new in _RESPELLINGS:
-        sample = [re.sub(old, new, cell) for cell in sample]
-    return 2 * sum(bool(re.match(pattern, cell)) for cell in sample) > len(sample)
+        cells = tuple(map(partial(re.compile(old).sub, new), cells))
+    return cells
 
 
 def parse_spelled(

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -23,10 +22,13 @@ from streetnose.trainer.data.layout import timed_layout
 from streetnose.trainer.data.numbers import blank_non_values
 from streetnose.trainer.data.sites import check_one_site, of_site
 from streetnose.trainer.data.times import TimeOptions, find_times
+from streetnose.trainer.progress import each, step
 
 log = logging.getLogger(__name__)
 
 Source = str | Path | pd.DataFrame
+
+_NAMED_PARTS = 8
 
 
 class OverlapError(StreetnoseError):
@@ -90,30 +92,47 @@ def several(data: object) -> list[Any]:
 
 def read_stream(sources: object, options: TimeOptions) -> Stream:
     """Read one file or DataFrame, or several that are parts of one log."""
-    first, *others = parts = [_read_one(source, options) for source in several(sources)]
+    return joined_stream(read_parts(sources, options))
+
+
+def read_parts(sources: object, options: TimeOptions) -> list[Stream]:
+    return [_read_one(source, options) for source in each("reading files", several(sources))]
+
+
+def joined_stream(parts: list[Stream]) -> Stream:
+    first, *others = parts
     if not others:
         return first
     check_same_clock(parts)
     renamed = [part.table.rename(columns=lambda name: first.find(name) or name) for part in parts]
-    spans = [(table.index.min(), table.index.max()) for table in renamed]
-    for one, other in combinations(range(len(parts)), 2):
-        start, end = max(spans[one][0], spans[other][0]), min(spans[one][1], spans[other][1])
-        shared = [renamed[i].sort_index().loc[start:end] for i in (one, other) if start < end]
-        if shared and not shared[0].equals(shared[1]):
-            raise OverlapError(
-                f"{parts[one].name} and {parts[other].name} cover the same time with different "
-                "values; several files must be parts of one unit's log"
-            )
+    _check_one_unit(renamed, [part.name for part in parts])
     notes = pd.concat(
         pd.Series(None, part.table.index, object) if part.saturated is None else part.saturated
         for part in parts
     )
-    name, said = ", ".join(part.name for part in parts), sum((part.notes for part in parts), ())
+    listed = [part.name for part in parts[:_NAMED_PARTS]]
+    name = ", ".join(listed) + f" and {len(parts) - len(listed)} more" * (len(parts) > len(listed))
+    said = tuple(note for part in parts for note in part.notes)
     units: dict[str, frozenset[str]] = {}
     for column, stated in (own for part in parts for own in part.units.items()):
         spelled = first.find(column) or column
         units[spelled] = stated.union(units.get(spelled, ()))
     return Stream(name, pd.concat(renamed), first.zoned, notes, said, units=units)
+
+
+def _check_one_unit(tables: list[pd.DataFrame], files: list[str]) -> None:
+    """Taken by their starts, each need only agree with the earlier one that reaches farthest."""
+    spans = [(table.index.min(), table.index.max()) for table in tables]
+    longest, *later = sorted(range(len(tables)), key=spans.__getitem__)
+    for other in later:
+        start, end = spans[other][0], min(spans[longest][1], spans[other][1])
+        shared = [tables[i].sort_index().loc[start:end] for i in (longest, other) if start < end]
+        if shared and not shared[0].equals(shared[1]):
+            raise OverlapError(
+                f"{files[longest]} and {files[other]} cover the same time with different "
+                "values; several files must be parts of one unit's log"
+            )
+        longest = max(longest, other, key=lambda i: spans[i][1])
 
 
 def check_same_clock(streams: Sequence[Stream]) -> None:
@@ -127,7 +146,7 @@ def check_same_clock(streams: Sequence[Stream]) -> None:
 
 
 def unix_seconds(times: pd.Index) -> Floats:
-    return np.asarray(times.to_numpy("datetime64[us]").astype(np.int64) / 1e6)
+    return np.asarray(times.to_numpy("datetime64[us]").view(np.int64) / 1e6)
 
 
 def elapsed_column(times: pd.Index) -> Floats:
@@ -145,7 +164,8 @@ def opened(source: object) -> Iterator[tuple[str, Content]]:
         if isinstance(source, pd.DataFrame):
             yield "the table", with_index_as_column(source)
         else:
-            yield Path(source).name, load(Path(source))
+            with step(f"reading {Path(source).name!r}"):
+                yield Path(source).name, load(Path(source))
     except StreetnoseError as error:
         place = "the table" if isinstance(source, pd.DataFrame) else source
         raise StreetnoseError(f"{place}: {error}") from None

@@ -14,6 +14,7 @@ import pyarrow.csv as arrow_csv
 
 from streetnose.trainer.data.sniffs import Sniffs
 from streetnose.trainer.data.spreadsheet import as_text
+from streetnose.trainer.progress import each
 
 _BATCH_ROWS = 65_536
 
@@ -44,7 +45,9 @@ def write_csv(
     options = arrow_csv.WriteOptions(
         include_header=False, quoting_style="needed" if needs_quotes else "none"
     )
-    for start in range(0, len(table), _BATCH_ROWS):
+    starts = range(0, len(table), _BATCH_ROWS)
+    # A pipe may end in a pager, whose screen progress would spoil.
+    for start in each("writing", starts) if file.seekable() else starts:
         rows = slice(start, start + _BATCH_ROWS)
         spelled = pa.array(times[rows]).cast(pa.string())
         if not openair:

@@ -1,7 +1,6 @@
 """What any method of transfer gives, and the model file that is made of it."""
 
 from dataclasses import dataclass, field
-from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from streetnose.trainer.methods.odours.novelty import knowing
 from streetnose.trainer.methods.transfer.bayes import Belief
 from streetnose.trainer.methods.transfer.head import Head
 from streetnose.trainer.methods.transfer.margins import Margins
-from streetnose.trainer.sealing import sealed
+from streetnose.trainer.sealing import VERSION, sealed
 
 if TYPE_CHECKING:
     from streetnose.protocol.model import Stage
@@ -96,7 +95,7 @@ def to_model(master: Model, carried: Carried, pairs: Pairs, method: str) -> Mode
             for channel, low, high in zip(header["channels"], lows, highs, strict=True)
         ],
         "transfer": {
-            "streetnose": version("streetnose"),
+            "streetnose": VERSION,
             "method": method,
             "master": master.id,
             "unit": pairs.source,

@@ -17,7 +17,8 @@ from streetnose.trainer.fleet.choosing import stand_in
 from streetnose.trainer.fleet.pairs import Pairs
 from streetnose.trainer.methods.folds import DEFAULT_FOLDS, Indices, dealt_blocks, rmse, time_blocks
 from streetnose.trainer.methods.lowering import run_stages
-from streetnose.trainer.methods.odours.recipes import Sizes, lowered, recipe
+from streetnose.trainer.methods.odours.catalogue import Sizes
+from streetnose.trainer.methods.odours.recipes import lowered, recipe
 from streetnose.trainer.methods.transfer import standardization
 from streetnose.trainer.methods.transfer.head import Head
 from streetnose.trainer.methods.transfer.margins import Margins

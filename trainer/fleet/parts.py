@@ -8,10 +8,11 @@ from streetnose.edge.core.quality import STUCK, STUCK_SECONDS
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model import Model
-from streetnose.trainer.data.align import Grid, iso, usual_step
+from streetnose.trainer.data.align import Grid, usual_step
 from streetnose.trainer.data.stream import unix_seconds
 from streetnose.trainer.fleet.pairs import Pairs, Side
 from streetnose.trainer.fleet.record import Record, flagged, gas_columns
+from streetnose.trainer.methods.folds import Indices
 
 _PARTS = 6  # of an interval
 _GLITCH_WIDTHS = 4
@@ -36,38 +37,40 @@ def in_parts(
         notes.append("left out the samples in which every gas sensor is stuck")
     if rows.empty:
         raise StreetnoseError(f"the gas sensors in {source} look dead: their values are stuck")
-    tables = [rows, master.rows] if master else [rows]
+    tables = [rows, master.near(rows, grid)] if master else [rows]
     count = _PARTS if max(usual_step(own.index) for own in tables) * _PARTS <= grid.seconds else 1
-    groups = [own.groupby(_part_numbers(own, grid, count)) for own in tables]
-    parts = [group.mean() for group in groups]
-    numbers = parts[0].index.intersection(parts[-1].index).to_numpy()
-    values = [own.loc[numbers].to_numpy() for own in parts]
+    row_parts = [_part_numbers(own, grid, count) for own in tables]
+    numbers = np.intersect1d(row_parts[0], row_parts[-1])
+    if not len(numbers):
+        raise _no_overlap(source)
+    values, spreads = zip(
+        *(_moments(*own, numbers) for own in zip(tables, row_parts, strict=True)), strict=True
+    )
     sound = ~_frozen(values[0][:, gas_columns(model)].round(9), max(count, 3))
     if sound.any():
         usual = values[-1][sound]
         sound[sound] = ~_glitches(values[0][sound] - usual if master else usual, usual)
     if not sound.any():
-        raise StreetnoseError(f"no overlap: {source} and the master have no rows side by side")
+        raise _no_overlap(source)
     if not sound.all():
         notes.append(f"left out {(~sound).sum()} short stretches with a glitch or a stuck sensor")
 
-    positions, sample = np.unique(numbers[sound] // count, return_inverse=True)
-    starts = pd.to_datetime(positions * grid.seconds + grid.phase, unit="s", utc=True)
-    grains = [group.std(ddof=0).loc[numbers[sound]].median().to_numpy() for group in groups]
+    positions, sample = np.unique((numbers[sound] // count).astype(float), return_inverse=True)
+    starts = grid.starts(positions)
     sides = [
-        Side(own[sound, :width], own[sound, width:], grain[width:])
-        for own, grain in zip(values, grains, strict=True)
+        Side(own[sound, :width], own[sound, width:], np.median(spread[sound, width:], axis=0))
+        for own, spread in zip(values, spreads, strict=True)
     ]
-    seen = rows[np.isin(_part_numbers(rows, grid, count), numbers[sound])].to_numpy()[:, :width]
+    seen = rows.to_numpy()[:, :width].T[:, np.isin(row_parts[0], numbers[sound])]
     return Pairs(
         source,
-        [iso(start) for start in starts],
+        np.datetime_as_string(starts.to_numpy("datetime64[us]"), "s", "UTC").tolist(),
         sample,
         positions,
         sides[0],
         sides[1] if master else None,
         values_at(known, starts),
-        np.array([seen.min(axis=0), seen.max(axis=0)]),
+        np.array([seen.min(axis=1), seen.max(axis=1)]),
         notes,
     )
 
@@ -76,8 +79,26 @@ def values_at(known: pd.Series | None, starts: pd.Index) -> Floats:
     return np.full(len(starts), np.nan) if known is None else known.reindex(starts).to_numpy()
 
 
-def _part_numbers(rows: pd.DataFrame, grid: Grid, count: int) -> Floats:
-    return (unix_seconds(rows.index) - grid.phase) // (grid.seconds / count)
+def _no_overlap(source: str) -> StreetnoseError:
+    return StreetnoseError(f"no overlap: {source} and the master have no rows side by side")
+
+
+def _part_numbers(rows: pd.DataFrame, grid: Grid, count: int) -> Indices:
+    return np.floor((unix_seconds(rows.index) - grid.phase) / (grid.seconds / count)).astype(int)
+
+
+def _moments(rows: pd.DataFrame, parts: Indices, wanted: Indices) -> tuple[Floats, Floats]:
+    """The means and standard deviations within the wanted parts."""
+    firsts = np.flatnonzero(np.diff(parts, prepend=parts[0] - 1))
+    counts, kept = np.diff(firsts, append=len(parts)), np.isin(parts[firsts], wanted)
+    means, variances = np.empty((2, rows.shape[1], len(firsts)))
+    for place, column in enumerate(rows.to_numpy().T):
+        # From the first value, so that a large offset does not swamp the squares.
+        offsets = column - column[0]
+        middles = np.add.reduceat(offsets, firsts) / counts
+        means[place] = column[0] + middles
+        variances[place] = np.add.reduceat(offsets * offsets, firsts) / counts - middles**2
+    return means.T[kept], np.sqrt(np.maximum(variances.T[kept], 0))
 
 
 def _glitches(rows: Floats, usual: Floats) -> NDArray[np.bool_]:

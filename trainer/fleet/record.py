@@ -11,9 +11,11 @@ from streetnose.edge.core.quality import WARMING_UP, SensorWatch
 from streetnose.edge.linux import numpy_ops
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model import Model
-from streetnose.trainer.data.align import Grid, Window, usual_step
+from streetnose.trainer.data.align import Grid, Window, complete_rows, rows_where, usual_step
 from streetnose.trainer.features import follow
 from streetnose.trainer.methods.lowering import run_stages
+
+_MARGIN_SECONDS = 3600
 
 
 @dataclass(frozen=True)
@@ -25,10 +27,12 @@ class Record:
 
     @classmethod
     def of(cls, model: Model, channels: pd.DataFrame, grid: Grid, window: Window) -> Self:
-        if len(channels.dropna()) < 2:
+        if len(complete := complete_rows(channels)) < 2:
             raise StreetnoseError("no overlap: no rows with all the channels lie side by side")
-        features = follow(Chain(numpy_ops, model.chains["features"], model.width), channels)
-        rows = pd.DataFrame(np.hstack([channels, features]), channels.index).dropna()
+        chain = Chain(numpy_ops, model.chains["features"], model.width)
+        rows = complete_rows(
+            pd.DataFrame(follow(chain, channels, True), channels.index, copy=False)
+        )
         if rows.empty:
             name = channels.columns[
                 np.isnan(run_stages(model.chains["features"][:1], channels.to_numpy()))
@@ -40,8 +44,17 @@ class Record:
                 "impossible; give it in the unit that the model was trained on"
             )
         intervals = window.rows(grid.means(rows.iloc[:, model.width :]), grid.seconds)
-        unsettled = flagged(model, channels.dropna(), WARMING_UP)
+        unsettled = flagged(model, complete, WARMING_UP)
         return cls(channels, rows, intervals, unsettled)
+
+    def rows_in(self, starts: pd.Index, grid: Grid) -> pd.DataFrame:
+        rows = self.rows.loc[starts.min() : starts.max() + pd.Timedelta(seconds=grid.seconds)]
+        return rows_where(rows, grid.shares_interval(rows.index, starts))
+
+    def near(self, other: pd.DataFrame, grid: Grid) -> pd.DataFrame:
+        """The rows over the span of another log's, with a margin for its clock."""
+        margin = pd.Timedelta(seconds=grid.seconds + _MARGIN_SECONDS)
+        return self.rows.loc[other.index[0] - margin : other.index[-1] + margin]
 
 
 def weather_columns(model: Model) -> list[int]:

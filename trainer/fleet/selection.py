@@ -14,8 +14,10 @@ from streetnose.trainer.fleet.pairs import Request
 from streetnose.trainer.fleet.sniff_pairs import SniffPairer
 from streetnose.trainer.fleet.stream_pairs import StreamPairer
 from streetnose.trainer.models import ModelSource, with_stages
+from streetnose.trainer.progress import step
 
 
+@step("choosing samples")
 def select(
     model: ModelSource,
     data: Data,

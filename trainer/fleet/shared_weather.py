@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from streetnose.trainer.data.align import usual_step
+from streetnose.trainer.data.align import complete_rows, usual_step
 from streetnose.trainer.data.stream import unix_seconds
 
 _GAP_SECONDS = 900
@@ -19,7 +19,7 @@ def with_weather_of(
     unit logged before the master began is dropped.
     """
     unit = unit.loc[master.index[0] : master.index[-1]]
-    own, theirs = (table.iloc[:, weather].dropna() for table in (unit, master))
+    own, theirs = (complete_rows(table.iloc[:, weather]) for table in (unit, master))
     if not weather or own.empty or theirs.empty:
         return unit
     theirs = theirs.loc[own.index[0] - memory : own.index[-1]]

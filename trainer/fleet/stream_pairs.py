@@ -7,7 +7,7 @@ from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.durations import format_duration
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model import Model
-from streetnose.trainer.data.align import Grid, Window, check_overlap
+from streetnose.trainer.data.align import Grid, Window, check_overlap, complete_rows
 from streetnose.trainer.data.colocation import Colocation, read_log, read_reference
 from streetnose.trainer.data.sniff_sets import Data
 from streetnose.trainer.data.stream import Stream, check_same_clock
@@ -78,7 +78,7 @@ class StreamPairer:
             unit = Record.of(self._model, channels, grid, self._request.window)
             shared = unit.intervals.index.intersection(known.index)
             starts = self._choose(unit, shared, unit.unsettled, known, grid, notes)
-            rows = unit.rows[grid.shares_interval(unit.rows.index, starts)]
+            rows = unit.rows_in(starts, grid)
         pairs = in_parts(self._model, log.name, rows, self._master, known, grid, notes)
         if truth is not None and not len(pairs.labelled):
             notes.append("the reference covers none of the samples, and was not used")
@@ -107,8 +107,9 @@ class StreamPairer:
         remarks: list[str] = []
         unsettled = unit.unsettled.append(master.unsettled)
         starts = self._choose(master, shared, unsettled, known, grid, remarks)
-        rows = unit.rows[grid.shares_interval(unit.rows.index, starts)]
-        if not in_step and (lag := find_lag(rows.iloc[:, gas], master.rows.iloc[:, gas])):
+        rows = unit.rows_in(starts, grid)
+        beside = master.near(rows, grid)
+        if not in_step and (lag := find_lag(rows.iloc[:, gas], beside.iloc[:, gas])):
             way = "ahead of" if lag > 0 else "behind"
             notes.append(f"its clock looks {abs(lag) / 60:.0f} min {way} the master's; allowed for")
             moved = channels.shift(freq=pd.Timedelta(seconds=-lag))
@@ -119,7 +120,7 @@ class StreamPairer:
     def _channels(self, log: Stream, window: Window) -> pd.DataFrame:
         table = log.table[log.columns(self._model.channels)]
         table = Window(window.start and window.start - _MEMORY, window.end).rows(table)
-        if len(table.dropna()) < 2:
+        if len(complete_rows(table)) < 2:
             raise StreetnoseError(
                 f"{log.name} has no rows with all the model's channels"
                 + (" between --from and --until" if window.start or window.end else "")

@@ -23,10 +23,11 @@ from streetnose.trainer.fleet.stream_pairs import StreamPairer
 from streetnose.trainer.fleet.verdict import verdict
 from streetnose.trainer.methods.transfer.bayes import Belief, fleet_priors
 from streetnose.trainer.models import ModelSource, with_stages
+from streetnose.trainer.progress import step
 
 METHODS = ("prior", "svr", "ds", "pds", "sst", "osc", "slope-bias", "fresh")
 _NEED_NO_MASTER = ("prior", "slope-bias", "fresh")
-_STUDY = 0.7  # of the work
+_STUDY = 0.85  # of the work
 
 
 @dataclass(frozen=True)
@@ -89,8 +90,18 @@ def transfer_fleet(
         Window.between(since, until, times),
         times,
     )
-    job = _Job(model, master, request, method)
+    with step("transferring", len(units), at_once=len(units) > 1) as own:
 
+        def tell(share: float) -> None:
+            own.done = share * len(units)
+            progress(share)
+
+        return _carry_all(_Job(model, master, request, method), units, jobs, tell)
+
+
+def _carry_all(
+    job: "_Job", units: Mapping[str, Data], jobs: int | None, progress: Callable[[float], None]
+) -> dict[str, Transfer | StreetnoseError]:
     studies = for_each_unit(job.study, units, jobs, lambda share: progress(_STUDY * share))
     failures = {name: own for name, own in studies.items() if isinstance(own, StreetnoseError)}
     studied = {name: own for name, own in studies.items() if isinstance(own, _Study)}

@@ -6,7 +6,7 @@ from streetnose.trainer.lazy import on_first_use
 
 if TYPE_CHECKING:
     from streetnose.trainer.methods.blended import BlendedRegressor as BlendedRegressor
-    from streetnose.trainer.methods.kernel_ridge import KernelRegressor as KernelRegressor
+    from streetnose.trainer.methods.kernel_regressor import KernelRegressor as KernelRegressor
     from streetnose.trainer.methods.linear import LinearCalibration as LinearCalibration
     from streetnose.trainer.methods.odours.composite import CompositeLDA as CompositeLDA
     from streetnose.trainer.methods.odours.composite import CompositeVectors as CompositeVectors
@@ -50,7 +50,7 @@ _HOMES = {
     "FisherLDA": "trainer.methods.odours.projections",
     "KennardStone": "trainer.methods.selectors",
     "KernelClassifier": "trainer.methods.odours.deciders",
-    "KernelRegressor": "trainer.methods.kernel_ridge",
+    "KernelRegressor": "trainer.methods.kernel_regressor",
     "KernelSPXY": "trainer.methods.selectors",
     "LinearCalibration": "trainer.methods.linear",
     "Medoids": "trainer.methods.selectors",

@@ -8,6 +8,8 @@ from streetnose.edge.linux.numpy_ops import Floats
 Indices = NDArray[np.intp]
 
 DEFAULT_FOLDS = 5
+# A kernel's fit grows faster than the square of the rows, and the best settings hardly move.
+MAX_TUNING_ROWS = 720
 
 
 def time_blocks(rows: int, folds: int) -> Indices:

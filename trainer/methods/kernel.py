@@ -11,12 +11,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVR
 
 from streetnose.edge.linux.numpy_ops import Floats, distances_to, gaussian_to
-from streetnose.trainer.methods.folds import Indices, at_most, rmse
+from streetnose.trainer.methods.folds import MAX_TUNING_ROWS, Indices, at_most, rmse
 from streetnose.trainer.methods.lowering import Expansion, in_32_bits
 from streetnose.trainer.methods.pattern_search import Point, pattern_search
 
-# The solver's time grows faster than the square of the rows, and the best settings hardly move.
-MAX_TUNING_ROWS = 720
 # Solver steps for each row. A large C can need thousands for next to no gain. Cut short, such a
 # setting scores badly, and the search turns away from it.
 _TUNING_STEPS, _FINAL_STEPS = 20, 2000
@@ -120,7 +118,9 @@ def _solve(kernel: Floats, y: Floats, settings: Settings, steps: int) -> Solutio
     if settings.fading:
         # The solver always fits a bias. One more row, infinitely far from all others and worth
         # as much as all of them together, holds that bias inside the tube around zero.
-        kernel, y = np.pad(kernel, (0, 1)), np.append(y, 0.0)
+        padded = np.zeros((rows + 1, rows + 1))
+        padded[:-1, :-1] = kernel
+        kernel, y = padded, np.append(y, 0.0)
         importance = np.append(np.ones(rows), rows)
     # Solving far more finely than the tube is wide only costs time.
     tolerance = max(1e-3, settings.epsilon / 10)

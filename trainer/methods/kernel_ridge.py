@@ -1,23 +1,24 @@
-"""The default concentration model for sniffs: ridge regression with a Gaussian kernel."""
+"""Ridge regression with a Gaussian kernel. It needs no scikit-learn, which is slow to import."""
 
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from streetnose.edge.linux.numpy_ops import Floats, distances_to, gaussian_to
-from streetnose.trainer.methods.base import Lowered
-from streetnose.trainer.methods.folds import Indices, at_most, blocks_or_given, dealt_blocks, rmse
-from streetnose.trainer.methods.kernel import MAX_TUNING_ROWS
+from streetnose.trainer.methods.folds import (
+    MAX_TUNING_ROWS,
+    Indices,
+    at_most,
+    rmse,
+)
 from streetnose.trainer.methods.lowering import Expansion, in_32_bits, run_stages, summing_stages
-from streetnose.trainer.methods.scaling import check_instants
 from streetnose.trainer.methods.spaces import concentration_space
 from streetnose.trainer.methods.wander import Wander, regained
 
 if TYPE_CHECKING:
     from streetnose.protocol.model import Stage
+
+MAX_ROWS = 2_000
 
 # Both from the smoothest on. The spaces give a row a mean squared length of 1.
 _GAMMAS = (0.03, 0.12, 0.5, 2.0)
@@ -27,36 +28,16 @@ _TOLERANCE = 1.1
 _OTHER_DAYS = 10
 
 
-class KernelRegressor(RegressorMixin, Lowered, BaseEstimator):  # type: ignore[misc]
-    """A concentration from curves. Each sensor counts by how closely it follows the target.
-
-    A row has `instants` columns for each sensor. The kernel's width and the penalty are chosen on
-    held-out folds, with the sensors' gains made to wander as much as they do in the data.
-    `held_out_` has each row as it is, predicted without its fold. Beyond `max_rows`,
-    a seeded sample of the rows is fitted.
-    """
-
-    def __init__(self, instants: int = 1, max_rows: int = 2_000) -> None:
-        self.instants = instants
-        self.max_rows = max_rows
-
-    def fit(self, X: ArrayLike, y: Any, blocks: ArrayLike | None = None) -> Self:
-        """Take shapes (n_samples, n_features) and (n_samples,), and each row's fold if wanted."""
-        rows, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2)
-        y, instants = np.asarray(y, dtype=np.float64), check_instants(self.instants, rows)
-        folds = blocks_or_given(len(y), 0, dealt_blocks(y, None) if blocks is None else blocks)
-        copies = _as_on_other_days(rows, y, instants)
-        predicted = _held_out(copies, y, folds, instants)
-        errors = np.array([[rmse(own - y) for own in row] for row in predicted])
-        penalty, gamma = np.argwhere(_TOLERANCE * errors.min() >= errors.T)[0]
-        self.held_out_ = predicted[gamma, penalty, 0]
-        kept = at_most(len(y), self.max_rows)
-        self.stages_ = _fit(rows[kept], y[kept], instants, _GAMMAS[gamma], _PENALTIES[penalty])
-        return self
-
-    def to_stages(self) -> list["Stage"]:
-        check_is_fitted(self)
-        return self.stages_
+def kernel_ridge(
+    X: Floats, y: Floats, blocks: Indices, instants: int, max_rows: int = MAX_ROWS
+) -> tuple[list["Stage"], Floats]:
+    """The stages of `KernelRegressor`, and each row as predicted without its fold."""
+    predicted = _held_out(_as_on_other_days(X, y, instants), y, blocks, instants)
+    errors = np.array([[rmse(own - y) for own in row] for row in predicted])
+    penalty, gamma = np.argwhere(_TOLERANCE * errors.min() >= errors.T)[0]
+    kept = at_most(len(y), max_rows)
+    stages = _fit(X[kept], y[kept], instants, _GAMMAS[gamma], _PENALTIES[penalty])
+    return stages, predicted[gamma, penalty, 0]
 
 
 def _as_on_other_days(X: Floats, y: Floats, instants: int) -> Floats:

@@ -1,6 +1,5 @@
 """Each method of telling odours apart, as a Pipeline, and how to validate and lower one."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from sklearn.pipeline import make_pipeline
 
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.trainer.methods.folds import Indices
+from streetnose.trainer.methods.odours.catalogue import Sizes
 from streetnose.trainer.methods.odours.composite import (
     CompositeLDA,
     CompositeVectors,
@@ -32,21 +32,7 @@ from streetnose.trainer.methods.odours.steps import ClassSpace, Compression, Sta
 if TYPE_CHECKING:
     from streetnose.protocol.model import Stage
 
-PAPERS = ("cvs", "lda", "ff", "cc-pca", "cc-cpca", "svm")
-# The default's candidates, which work on pooled curves. The smallest model comes first.
-OURS = ("cosine-lda", "kernel", "pooled-cvs")
-
 _WINDOWS_A_CURVE = 5  # the paper's window is 400 of 2,000 instants
-
-
-@dataclass(frozen=True)
-class Sizes:
-    """The paper's l, s, n_cf and m. None is scaled to the data."""
-
-    window: int | None = None
-    shift: int | None = None
-    count: int | None = None
-    dimension: int | None = None
 
 
 def recipe(name: str, width: int, instants: int, sizes: Sizes) -> Any:
