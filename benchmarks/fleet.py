@@ -1,15 +1,23 @@
-"""The collector beside a bare subscriber, and the cost of looking at a growing store."""
+"""The collector beside a bare subscriber, `pull` beside pandas, and looking at a growing store."""
 
+import json
+import os
+import sqlite3
 import statistics
 import subprocess
 import sys
 import time
 import timeit
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pandas as pd
+from fleet_sizes import FLEET_DAYS, FLEET_PERIOD, fill, simulated_model
 from sqlalchemy import text
 from tables import print_table
+from timing import side_by_side
 
 from streetnose import trainer
 from streetnose.edge.linux.connection import Message
@@ -17,6 +25,7 @@ from streetnose.trainer.dashboard.server import dashboard_app
 from streetnose.trainer.store.batch import Batch
 from streetnose.trainer.store.database import Store
 from streetnose.trainer.store.intake import store_batch
+from streetnose.trainer.store.saving import write_pulled
 
 from collect_run import CollectorProcess, Postgres, counting
 from crowd import Crowd, payload
@@ -100,8 +109,43 @@ def growth(folder: Path) -> None:
     print_table(["Readings", "`status`", "`status()`", "The first page", "Bytes a reading"], rows)
 
 
+def pull_by_hand(place: Path, hourly: bool) -> None:
+    """SQL and pandas. Its hours are plain means, with no rule for their coverage."""
+    with closing(sqlite3.connect(place)) as database:
+        fields = json.loads(database.execute("SELECT fields FROM streetnose_layouts").fetchone()[0])
+        cell = {name: f"data ->> {number}" for number, name in enumerate(fields)}
+        raw = fields[fields.index("raw_saturated") :]
+        columns, grouping = ["time", *(f"{cell[own]} AS {own}" for own in raw)], ""
+        if hourly:
+            sound = f"FILTER (WHERE {cell['no2_quality']} IN ('ok', 'out_of_range'))"
+            columns, grouping = ["time / 3600 * 3600 AS time"], "GROUP BY 1, 2"
+            columns += [f"avg({cell[own]}) {sound} AS {own}" for own in fields[:2]]
+            columns += [f"avg({cell[own]}) AS {own}" for own in raw[1:]]
+        query = f"SELECT node, {', '.join(columns)} FROM streetnose_readings WHERE clock_synced"
+        table = pd.read_sql(f"{query} {grouping}", database, parse_dates={"time": "s"})
+    table.to_csv(os.devnull, index=False)
+
+
+def pull(place: Path, hourly: bool) -> None:
+    with Path(os.devnull).open("wb") as file:
+        write_pulled(trainer.pull(place, hourly=hourly), file, hourly, parquet=False)
+
+
+def pulls(folder: Path) -> None:
+    model, rows = simulated_model(), []
+    stores = {"30 nodes, a month": (30, FLEET_DAYS, FLEET_PERIOD), "one node, a year": (1, 365, 60)}
+    for name, size in stores.items():
+        fill(folder / name, model, *size)
+        for work, hourly in (("Raw channels", False), ("Hourly means", True)):
+            jobs = (
+                partial(own, folder / name / "fleet.db", hourly) for own in (pull_by_hand, pull)
+            )
+            rows.append(side_by_side(ROUNDS, f"{work} as CSV: {name}", *jobs))
+    print_table(["Work", "SQL and pandas", "`pull`", "Ratio"], rows)
+
+
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
-        for part in (rates, growth):
+        for part in (rates, growth, pulls):
             if part.__name__ in (sys.argv[1:] or [part.__name__]):
                 part(Path(scratch))
