@@ -19,11 +19,11 @@ class Ads1x15Input:
         rate = next((offered for offered in self.rates if offered >= rate), self.rates[-1])
         chip = self.chip_type(bus, gain=own.gain, data_rate=rate, address=own.address)
         self._input = AnalogIn(chip, own.input, own.against)
-        self._steps = CHIPS[own.chip].steps
+        steps = CHIPS[own.chip].steps
+        self._limits, self._word_step = (-steps, steps - 1), 32768 // steps
+        self._step_volts = own.step_volts
 
     def read(self) -> list[tuple[float, bool]]:
         # A chip that resets during a conversion looks finished, with a result of zero.
-        word = self._input.value or self._input.value
-        code = word // (32768 // self._steps)
-        at_limit = code in (-self._steps, self._steps - 1)
-        return [self._channel.from_measured(self._input.convert_to_voltage(word), at_limit)]
+        code = (self._input.value or self._input.value) // self._word_step
+        return [self._channel.from_measured(code * self._step_volts, code in self._limits)]

@@ -7,9 +7,9 @@ from streetnose.edge.core.stages import NAN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Collection, Sequence
+    from collections.abc import Callable, Collection, Iterator, Sequence
 
-    from streetnose.edge.core.sampler import Sweep
+    from streetnose.edge.core.sampler import Supervise
     from streetnose.edge.interfaces import Clock, Sensor
 
 
@@ -40,9 +40,9 @@ class Cycle(SensorReader):
         sensors: "Sequence[Sensor]",
         clock: "Clock",
         switch: "Callable[[Collection[str]], None]",
-        sweep: "Sweep | None" = None,
+        supervise: "Supervise | None" = None,
     ) -> None:
-        super().__init__(sensors, clock, sweep)
+        super().__init__(sensors, clock, supervise)
         self._phases, self._step, self._switch = phases, step, switch
 
     def run(self) -> "Sniff | None":
@@ -52,20 +52,32 @@ class Cycle(SensorReader):
         sniff = Sniff(clock.now(), step, channels, sum(phase.samples for phase in self._phases))
         first = 0
         for phase in self._phases:
-            for slot in range(first, first + phase.samples):
-                if not clock.sleep_until(sniff.start + slot * step):
-                    return None
-                if slot == first:
-                    self._switch(phase.on)
-                self._sample(sniff, slot)
+            if not self._sleep_until(sniff.start + first * step):
+                return None
+            self._switch(phase.on)
+            self._sample(sniff, range(first, first + phase.samples))
+            if self._is_stopped:
+                return None
             first += phase.samples
-        return sniff if clock.sleep_until(sniff.start + first * step) else None
+        return sniff if self._sleep_until(sniff.start + first * step) else None
 
-    def _sample(self, sniff: Sniff, slot: int) -> None:
+    def _sample(self, sniff: Sniff, slots: range) -> None:
+        slot = slots[0]
+
+        def turns() -> "Iterator[Sensor]":
+            nonlocal slot
+            for slot in slots:
+                if slot != slots[0] and not self._sleep_until(sniff.start + slot * self._step):
+                    return
+                for sensor in self._sensors:
+                    # A late value is of another moment, and a slow chip must not hold up a valve.
+                    if self._clock.now() >= sniff.start + (slot + 1) * self._step:
+                        break
+                    yield sensor
+
         def add(channel: str, value: float, saturated: bool) -> None:
             sniff.curves[channel][slot] = value
             if saturated:
                 sniff.saturated.add(channel)
 
-        # A late value would be of another moment, and a slow chip must not hold up a valve.
-        self._sample_into(add, sniff.start + (slot + 1) * self._step)
+        self._read(turns(), add)

@@ -4,12 +4,11 @@ from streetnose.edge.core.stages import NAN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator, Sequence
+    from collections.abc import Callable, Iterator, Sequence
 
     from streetnose.edge.interfaces import Clock, Sensor
 
-    Values = list[tuple[float, bool]]
-    Sweep = Callable[[float], Iterable[Values]]
+    Supervise = Callable[[Callable[[], None]], bool]
 
 
 class Period:
@@ -35,30 +34,36 @@ class Period:
 class SensorReader:
     """A sensor that fails gives no values, and is counted.
 
-    A `sweep` does the work of `_in_turn`, for a platform that reads its sensors in one go.
+    `supervise` runs a job that reads sensors, and says False if it abandoned that in a read.
     """
 
-    def __init__(self, sensors: "Sequence[Sensor]", clock: "Clock", sweep: "Sweep | None") -> None:
+    def __init__(
+        self, sensors: "Sequence[Sensor]", clock: "Clock", supervise: "Supervise | None"
+    ) -> None:
         self.bus_errors = 0
-        self._sensors, self._clock = sensors, clock
-        self._sweep = sweep or self._in_turn
+        self._sensors, self._clock, self._supervise = sensors, clock, supervise
+        self._is_stopped = False
 
-    def _sample_into(self, add: "Callable[[str, float, bool], None]", due: float) -> None:
-        """`add` takes each channel, its value, and whether that is saturated."""
-        for sensor, values in zip(self._sensors, self._sweep(due)):
-            if not values:
-                self.bus_errors += 1
-            for channel, (value, saturated) in zip(sensor.channels, values):
-                add(channel, value, saturated)
+    def _sleep_until(self, moment: float) -> bool:
+        self._is_stopped = not self._clock.sleep_until(moment)
+        return not self._is_stopped
 
-    def _in_turn(self, due: float) -> "Iterator[Values]":
-        for sensor in self._sensors:
-            if self._clock.now() >= due:
-                return
-            try:
-                yield sensor.read()
-            except OSError:
-                yield []
+    def _read(self, turns: "Iterator[Sensor]", add: "Callable[[str, float, bool], None]") -> None:
+        """`turns` gives each sensor when it is due. `add` takes a channel, value and saturation."""
+
+        def job() -> None:
+            for sensor in turns:
+                try:
+                    for channel, (value, saturated) in zip(sensor.channels, sensor.read()):
+                        add(channel, value, saturated)
+                except OSError:
+                    self.bus_errors += 1
+
+        if not self._supervise:
+            job()
+            return
+        while not self._supervise(job):  # the next goes on from the next turn
+            self.bus_errors += 1
 
 
 class Sampler(SensorReader):
@@ -70,9 +75,9 @@ class Sampler(SensorReader):
         clock: "Clock",
         period: float,
         sample_every: float,
-        sweep: "Sweep | None" = None,
+        supervise: "Supervise | None" = None,
     ) -> None:
-        super().__init__(sensors, clock, sweep)
+        super().__init__(sensors, clock, supervise)
         self._samples = max(1, round(period / sample_every))
         self._period = period
 
@@ -93,11 +98,18 @@ class Sampler(SensorReader):
                 slot = max(0, int((clock.now() - origin) // step))
             number = slot // samples
             period = Period(origin + number * length)
-            while slot // samples == number:
-                if not clock.sleep_until(origin + slot * step):
-                    return
-                if clock.now() < period.start + length:
-                    self._sample_into(period.add, float("inf"))
-                # Moments that passed meanwhile are skipped, not made up for in a burst.
-                slot = max(slot + 1, int((clock.now() - origin) // step))
+            end = (number + 1) * samples
+            self._read(self._turns(origin, step, slot, end, period.start + length), period.add)
+            if self._is_stopped:
+                return
+            slot = end
             yield period
+
+    def _turns(
+        self, origin: float, step: float, slot: int, end: int, due: float
+    ) -> "Iterator[Sensor]":
+        while slot < end and self._sleep_until(origin + slot * step):
+            if self._clock.now() < due:
+                yield from self._sensors
+            # Moments that passed meanwhile are skipped, not made up for in a burst.
+            slot = max(slot + 1, int((self._clock.now() - origin) // step))

@@ -34,7 +34,7 @@ def open_bench(
         switched(sniff.pins, pin_opener(emulation, now)) as switch,
         open_sensors(rig.open_bus, channels, sniff.step, now, problems, unattended) as bank,
     ):
-        cycle = Cycle(sniff.phases, sniff.step, bank.sensors, rig.clock, switch, bank.sweep)
+        cycle = Cycle(sniff.phases, sniff.step, bank.sensors, rig.clock, switch, bank.supervise)
         yield Bench(sniff, cycle, rig, switch, emulation.speed if emulation else 1)
 
 

@@ -8,13 +8,12 @@ from streetnose.edge.core.engine import Engine
 from streetnose.edge.core.predictor import check_row
 from streetnose.edge.core.quality import RANGE_MARGIN, SNIFF_RANGE_MARGIN
 from streetnose.edge.emulated.sniff_replay import SniffReplay
-from streetnose.edge.interfaces import Sensor
 from streetnose.edge.linux.channel_config import CHIPS, Channel, by_chip
 from streetnose.edge.linux.config import Hardware
 from streetnose.edge.linux.findings import FAIL, OK, WARN, Finding
 from streetnose.edge.linux.problems import Problems
 from streetnose.edge.linux.rig import open_rig
-from streetnose.edge.linux.sensors import open_sensors
+from streetnose.edge.linux.sensors import GuardedSensor, SensorBank, open_sensors
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model import Model
 
@@ -36,14 +35,16 @@ def check_channels(hardware: Hardware, models: list[Model]) -> Iterator[Finding]
             places = ", ".join(own[0].place for own in by_chip(hardware.channels))
             yield Finding(OK, "bus", f"{'emulated' if hardware.emulation else 'open'}: {places}")
             for sensor in bank.sensors:
-                yield from _check(sensor, named, models)
+                yield from _check(bank, sensor, named, models)
     except StreetnoseError as error:
         yield Finding(FAIL, "bus", str(error))
 
 
-def _check(sensor: Sensor, named: dict[str, Channel], models: list[Model]) -> Iterator[Finding]:
+def _check(
+    bank: SensorBank, sensor: GuardedSensor, named: dict[str, Channel], models: list[Model]
+) -> Iterator[Finding]:
     try:
-        samples = [sensor.read() for _ in range(_SAMPLES)]
+        samples = [bank.read(sensor) for _ in range(_SAMPLES)]
     except OSError as error:
         yield from (Finding(FAIL, f"channel {name}", str(error)) for name in sensor.channels)
         return

@@ -1,54 +1,66 @@
 """Put a deadline on everything that a driver does."""
 
+import math
 import queue
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from time import monotonic
 from typing import Any, TypeVar
 
 # The slowest measurement, the BME280's, takes 30 ms.
 SECONDS = 0.5
 _GRACE_SECONDS = 0.05
+_TRANSFERS = ("writeto", "readfrom_into", "writeto_then_readfrom", "configure", "write_readinto")
 
-Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+
+class _Abandoned(BaseException):
+    """Ends the job of a worker that was given up. No handler of faults catches it."""
 
 
 class Worker:
     """A thread for the drivers, since a transfer can also block in the kernel.
 
-    It takes a whole run of reads at once: waking a thread costs more than a read does.
+    A job may last for many samples, as waking a thread costs more than a read does.
     """
 
     def __init__(self) -> None:
-        self.deadline = 0.0
+        self.deadline = math.inf
         self.is_retired = False
-        self._jobs: queue.SimpleQueue[tuple[Iterator[Any], list[Any]] | None] = queue.SimpleQueue()
-        self._endings: queue.SimpleQueue[Exception | None] = queue.SimpleQueue()
+        self._lock = threading.Lock()
+        self._jobs: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
+        self._endings: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
         self.thread = threading.Thread(target=self._work, daemon=True)
         self.thread.start()
 
-    def extend(self, found: list[Item], items: Iterator[Item]) -> None:
-        """Add those before the first failure, and raise that. Each has its own deadline.
-
-        An item that does not come retires the worker.
-        """
-        made: list[Item] = []
-        self.deadline = monotonic() + SECONDS
-        self._jobs.put((items, made))
+    def run(self, job: Callable[[], object]) -> bool:
+        """False if the job stuck in an `attempt`. It then does no more, and nor does the worker."""
+        self._jobs.put(job)
         while True:
-            seconds = max(self.deadline + _GRACE_SECONDS - monotonic(), _GRACE_SECONDS)
+            seconds = min(self.deadline - monotonic(), SECONDS) + _GRACE_SECONDS
             try:
-                error = self._endings.get(timeout=seconds)
+                error = self._endings.get(timeout=max(seconds, 0))
                 break
             except queue.Empty:
-                so_far = made.copy()  # first, so that the blame cannot move on to the next item
-                if monotonic() > self.deadline + _GRACE_SECONDS:
-                    self.retire()
-                    made, error = so_far, TimeoutError("the bus hangs")
-                    break
-        found += made
+                with self._lock:
+                    if monotonic() >= self.deadline + _GRACE_SECONDS:
+                        self.retire()
+                        return False
         if error:
             raise error
+        return True
+
+    def attempt(self, read: Callable[[], Outcome]) -> Outcome:
+        """For a job, to put the deadline on a part of its work."""
+        self.deadline = monotonic() + SECONDS
+        try:
+            return read()
+        finally:
+            with self._lock:
+                self.deadline = math.inf
+                if self.is_retired:
+                    raise _Abandoned
 
     def retire(self) -> None:
         self.is_retired = True
@@ -56,38 +68,28 @@ class Worker:
 
     def _work(self) -> None:
         while job := self._jobs.get():
-            items, made = job
             try:
-                for item in items:
-                    self.deadline = monotonic() + SECONDS
-                    made.append(item)
+                job()
                 self._endings.put(None)
-            except Exception as error:
+            except BaseException as error:
                 self._endings.put(error)
 
 
 class DeadlineBus:
-    """Refuses each transfer once the worker's time is up, which ends a driver's endless polling.
+    """A driver locks the bus for each transfer. Refusing that ends its endless polling.
 
-    One thread uses it, so it needs no lock that a stuck transfer could keep.
+    One thread uses it, so it needs no real lock that a stuck transfer could keep.
     """
 
     def __init__(self, bus: Any, worker: Worker) -> None:
-        self._bus, self._worker = bus, worker
+        self._worker = worker
+        for name in _TRANSFERS:
+            setattr(self, name, getattr(bus, name, None))
 
     def try_lock(self) -> bool:
+        if monotonic() > self._worker.deadline:
+            raise TimeoutError("it did not finish its conversion")
         return True
 
     def unlock(self) -> None:
         pass
-
-    def __getattr__(self, name: str) -> Callable[..., Any]:
-        transfer, worker = getattr(self._bus, name), self._worker
-
-        def in_time(*args: Any, **kwargs: Any) -> Any:
-            if worker.is_retired or monotonic() > worker.deadline:
-                raise TimeoutError("it did not finish its conversion")
-            return transfer(*args, **kwargs)
-
-        setattr(self, name, in_time)
-        return in_time

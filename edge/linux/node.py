@@ -34,7 +34,7 @@ def run_node(
     clock, step = rig.clock, max(config.sample_every, rig.shortest_step)
     channels = config.hardware.channels
     with open_sensors(rig.open_bus, channels, step, clock.now, problems, unattended) as bank:
-        sampler = Sampler(bank.sensors, clock, config.period, step, bank.sweep)
+        sampler = Sampler(bank.sensors, clock, config.period, step, bank.supervise)
         with Session(config, rig, station, sources, sampler, problems, stop) as session:
             resuming = ResumingStation(station, clock, rig.timeline, session.outbox.memory)
             made = session.publish_all(sampler.periods(), resuming.reading, readings)

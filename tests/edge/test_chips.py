@@ -10,6 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from streetnose.edge.core.cycle import Cycle, Phase
+from streetnose.edge.core.sampler import Sampler
 from streetnose.edge.emulated.sht4x import crc8
 from streetnose.edge.emulated.wiring import Wiring
 from streetnose.edge.linux import deadline
@@ -36,8 +38,8 @@ def bench(toml, step=1.0, **values):
     with open_sensors(
         own.wiring.open_bus, channels, step, lambda: own.seconds, own.problems
     ) as bank:
-        own.sensors, own.sweep = bank.sensors, bank.sweep
-        own.read = lambda: [pair for sensor in own.sensors for pair in sensor.read()]
+        own.sensors, own.bank = bank.sensors, bank
+        own.read = lambda: [pair for sensor in own.sensors for pair in bank.read(sensor)]
         yield own
 
 
@@ -148,7 +150,7 @@ def test_an_ordinary_pin_selects_an_mcp3008(monkeypatch):
     monkeypatch.setattr(board, "D5", 5, raising=False)
     monkeypatch.setattr(digitalio, "DigitalInOut", {5: pin}.get)
     with open_sensors(open_board_bus, [channel], 1, lambda: 0, Problems()) as bank:
-        assert bank.sensors[0].read() == [(pytest.approx(1.65), False)]
+        assert bank.read(bank.sensors[0]) == [(pytest.approx(1.65), False)]
     assert (levels, pin.value) == ([False], True)
 
 
@@ -263,12 +265,12 @@ def test_a_transfer_that_blocks_spares_the_other_chips_and_leaks_no_threads(shor
         for _ in range(12):
             own.seconds += REST_SECONDS
             with pytest.raises(OSError, match="hangs"):
-                own.sensors[0].read()
-            assert own.sensors[1].read()[0][0] == pytest.approx(40, abs=0.01)
+                own.bank.read(own.sensors[0])
+            assert own.bank.read(own.sensors[1])[0][0] == pytest.approx(40, abs=0.01)
         assert threading.active_count() <= threads + 4
         del own.chips[0x48].read
         freed.set()
-        own.sensors[1].read()
+        own.bank.read(own.sensors[1])
         own.seconds += REST_SECONDS
         assert own.read()[0][0] == 2
 
@@ -281,43 +283,50 @@ d = { chip = "ads1115", address = 0x4a, input = 0 }
 """
 
 
-def volts(sweep):
-    return [round(values[0][0], 2) if values else None for values in sweep]
+def clock_of(own):
+    def sleep_until(moment):
+        own.seconds = max(own.seconds, moment)
+        return True
+
+    return SimpleNamespace(now=lambda: own.seconds, sleep_until=sleep_until, utc=float)
 
 
-def test_a_sweep_goes_on_past_a_transfer_that_blocks(short_deadline):
+def test_a_sniff_goes_on_past_a_transfer_that_blocks(short_deadline):
     with bench(THREE_CHIPS, a=1, b=2, c=3, d=4) as own:
-        assert volts(own.sweep(math.inf)) == [1, 2, 3, 4]
-        freed, calls = threading.Event(), []
+        freed, stuck, answer = threading.Event(), [], own.chips[0x49].read
 
-        def blocking(count):
-            calls.append(threading.current_thread())
+        def read(count):
+            if own.seconds != 1:
+                return answer(count)
+            stuck.append(threading.current_thread())
             freed.wait()
             return bytes(count)
 
-        own.chips[0x49].read = blocking
-        assert volts(own.sweep(math.inf)) == [1, None, None, 4]
-        assert [line[:14] for line in own.problems.lines()] == ["no value for b", "no value for c"]
+        own.chips[0x49].read = read
+        phases = [Phase("all", 8, [])]
+        cycle = Cycle(phases, 1, own.sensors, clock_of(own), lambda on: None, own.bank.supervise)
+        sniff = cycle.run()
         freed.set()
-        calls[0].join()
-        assert len(calls) == 1  # once abandoned, it keeps off the bus
-        del own.chips[0x49].read
-        own.seconds += REST_SECONDS
-        assert volts(own.sweep(math.inf)) == [1, 2, 3, 4]
-        assert not own.problems.lines()
+        stuck[0].join()
+    curves = {name: "".join(f"{x:.0f}"[0] for x in curve) for name, curve in sniff.curves.items()}
+    assert curves == {"a": "11111111", "b": "2nnnnn22", "c": "3nnnnn33", "d": "44444444"}
+    assert (cycle.bus_errors, len(stuck), own.problems.lines()) == (10, 1, [])
 
 
-def test_each_read_of_a_sweep_has_a_deadline_of_its_own(monkeypatch):
+def test_each_read_of_a_period_has_a_deadline_of_its_own(monkeypatch):
     with bench(THREE_CHIPS, a=1, b=2, c=3, d=4) as own:
-        own.read()
         passed = []
         monkeypatch.setattr(deadline, "monotonic", lambda: 0.6 * deadline.SECONDS * len(passed))
         for chip in own.chips.values():
             chip._volts = lambda pin: passed.append(pin) or 1
-        assert volts(own.sweep(math.inf)) == [1] * 4
+        sampler = Sampler(own.sensors, clock_of(own), 10, 1, own.bank.supervise)
+        assert next(sampler.periods()).means(list("abcd")) == pytest.approx([1] * 4)
+    assert (len(passed), sampler.bus_errors) == (40, 0)
 
 
-def test_a_sweep_ends_when_it_is_due():
-    with bench(THREE_CHIPS, a=1, b=2, c=3, d=4) as own:
-        own.chips[0x49]._volts = lambda pin: setattr(own, "seconds", 0.1) or 2
-        assert volts(own.sweep(0.1)) == [1, 2]
+def test_a_failure_between_two_reads_reaches_the_caller():
+    with bench(THREE_CHIPS) as own:
+        clock = clock_of(own)
+        clock.sleep_until = lambda moment: 1 / 0
+        with pytest.raises(ZeroDivisionError):
+            next(Sampler(own.sensors, clock, 10, 1, own.bank.supervise).periods())
