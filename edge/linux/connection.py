@@ -89,6 +89,8 @@ class Connection:
             client.username_pw_set(broker.username, broker.password)
         if tls:
             client.tls_set_context(tls)
+        # Otherwise each small packet waits for the one before to be acknowledged.
+        client.on_socket_open = lambda *_: self._set_option(socket.TCP_NODELAY, 1)
         client.on_connect = lambda _c, _d, _f, *answer: self._answers.append(answer)
         client.on_disconnect = self._on_disconnect
         client.on_message = self._on_message
@@ -134,6 +136,9 @@ class Connection:
         client, link = self._client, self._client.socket()
         if link is not None:
             if not (hasattr(link, "pending") and link.pending()):  # TLS has a buffer of its own
+                # mosquitto holds a packet back until its last is acknowledged, which Linux
+                # would put off for 40 ms.
+                self._set_option(socket.TCP_QUICKACK, 1)
                 writing = [link] if client.want_write() else []
                 reading: list[Any] = [link, alarm] if alarm else [link]
                 select.select(reading, writing, [], max(seconds, 0))
@@ -157,7 +162,7 @@ class Connection:
         if link := self._client.socket():
             link.close()
         # They point back here, and the cycle would keep paho's buffers until the next collection.
-        for name in ("connect", "disconnect", "message", "publish", "subscribe"):
+        for name in ("socket_open", "connect", "disconnect", "message", "publish", "subscribe"):
             setattr(self._client, f"on_{name}", None)
 
     def _greet(self, broker: Broker, session: Session | None) -> Any:
@@ -171,8 +176,6 @@ class Connection:
             options = {"properties": wishes, "clean_start": not session}
         try:
             self._client.connect(broker.host, broker.port, **options)
-            # Otherwise each small packet waits for the one before to be acknowledged.
-            self._set_option(socket.TCP_NODELAY, 1)
         except OSError as error:
             raise ConnectionError(f"{error}; {_cure(error, broker)}") from None
         is_last_choice = self.protocol == broker.protocols[-1]
