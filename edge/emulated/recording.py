@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import islice, pairwise
 from pathlib import Path
 
-from streetnose.edge.linux.config import unix_time
+from streetnose.edge.linux.hardware_config import unix_time
 from streetnose.protocol.errors import StreetnoseError
 
 Row = tuple[float, dict[str, float]]

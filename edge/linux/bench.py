@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from streetnose.edge.core.cycle import Cycle, Sniff
 from streetnose.edge.emulated.sniff_replay import SniffReplay
-from streetnose.edge.linux.config import Hardware
+from streetnose.edge.linux.hardware_config import Hardware
 from streetnose.edge.linux.pins import Switch, pin_opener, switched
 from streetnose.edge.linux.problems import Problems
 from streetnose.edge.linux.rig import Rig, open_rig

@@ -9,8 +9,8 @@ from streetnose.edge.core.predictor import check_row
 from streetnose.edge.core.quality import RANGE_MARGIN, SNIFF_RANGE_MARGIN
 from streetnose.edge.emulated.sniff_replay import SniffReplay
 from streetnose.edge.linux.channel_config import CHIPS, Channel, by_chip
-from streetnose.edge.linux.config import Hardware
 from streetnose.edge.linux.findings import FAIL, OK, WARN, Finding
+from streetnose.edge.linux.hardware_config import Hardware
 from streetnose.edge.linux.problems import Problems
 from streetnose.edge.linux.rig import open_rig
 from streetnose.edge.linux.sensors import GuardedSensor, SensorBank, open_sensors

@@ -4,20 +4,13 @@ import math
 import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
 from streetnose.edge.linux.broker_config import KEYS as BROKER_KEYS
 from streetnose.edge.linux.broker_config import Broker, broker_config
-from streetnose.edge.linux.channel_config import Channel, channels_config
-from streetnose.edge.linux.sniff_config import (
-    MAX_CHANNELS,
-    Pin,
-    SniffConfig,
-    pins_config,
-    sniff_config,
-)
+from streetnose.edge.linux.hardware_config import Emulation, Hardware, hardware_config, pins_alone
+from streetnose.edge.linux.sniff_config import Pin
 from streetnose.edge.linux.table import Table, quoted
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.release import is_hex
@@ -40,21 +33,6 @@ _KEYS = (
 )
 
 Parsed = TypeVar("Parsed")
-
-
-@dataclass(frozen=True)
-class Emulation:
-    log: Path  # or for a sniff cycle, a folder of sniffs
-    speed: float
-    start: float | None
-    pins: Path | None
-
-
-@dataclass(frozen=True)
-class Hardware:
-    channels: list[Channel]
-    sniff: SniffConfig | None
-    emulation: Emulation | None
 
 
 @dataclass(frozen=True)
@@ -84,10 +62,15 @@ class NodeConfig:
         return self.outbox.root / f"{'replay' if self.hardware.emulation else 'node'}-{self.node}"
 
     @property
+    def models_folder(self) -> Path:
+        """For the models that were deployed."""
+        return self.state_folder / "models"
+
+    @property
     def reading_seconds(self) -> float:
         """The least time between two readings on the node's timer."""
         sniff = self.hardware.sniff
-        return (sniff.every or sniff.samples * sniff.step) if sniff else self.period
+        return (sniff.every or sniff.seconds) if sniff else self.period
 
     @property
     def kept_readings(self) -> int:
@@ -100,20 +83,11 @@ def read_config(path: str | Path) -> NodeConfig:
 
 def read_hardware(path: str | Path) -> Hardware:
     """All that recording needs, which is no name, model or broker."""
-    return read_toml(path, _hardware)
+    return read_toml(path, lambda values, folder: hardware_config(Table(values, "", _KEYS), folder))
 
 
 def read_pins(path: str | Path) -> tuple[list[Pin], list[str], Emulation | None]:
-    """The pins and their faults. No other key is checked."""
-
-    def parse(top: dict[str, Any], folder: Path) -> tuple[list[Pin], list[str], Emulation | None]:
-        emulation = None
-        if "emulate" in top:
-            trace = Table(top["emulate"], "emulate", None).text("pins", None)
-            emulation = Emulation(folder, 1, None, trace and folder / trace)
-        return *pins_config(top.get("sniff", {})), emulation
-
-    return read_toml(path, parse)
+    return read_toml(path, pins_alone)
 
 
 def read_toml(path: str | Path, parse: Callable[[dict[str, Any], Path], Parsed]) -> Parsed:
@@ -158,7 +132,7 @@ def _node(values: dict[str, Any], folder: Path) -> NodeConfig:
         home_assistant=_discovery_prefix(mqtt),
         outbox=_outbox(top.get("outbox", {}), folder),
         public_key=_public_key(values),
-        hardware=_hardware(values, folder),
+        hardware=hardware_config(top, folder),
     )
 
 
@@ -191,43 +165,3 @@ def _outbox(values: Any, folder: Path) -> OutboxConfig:
     if rate < 1:
         raise table.error("replay_rate", "must be at least 1 reading a second")
     return OutboxConfig(folder / table.text("folder", "state"), table.duration("keep", "30d"), rate)
-
-
-def _hardware(values: dict[str, Any], folder: Path) -> Hardware:
-    top = Table(values, "", _KEYS)
-    channels = channels_config(top.get("channels"))
-    if "sniff" not in values:
-        return Hardware(channels, None, _emulation(values, folder))
-    for key in {"period", "sample_every"} & values.keys():
-        raise top.error(
-            key, "has no use with [sniff], which has its own `every` and `sample_every`"
-        )
-    if len(channels) > MAX_CHANNELS:
-        raise StreetnoseError(f"a sniff cycle takes up to {MAX_CHANNELS} channels")
-    for name in {"seconds", "phase"} & {channel.name for channel in channels}:
-        raise StreetnoseError(f"the channel name `{name}` is taken by a column of every sniff")
-    sniff = sniff_config(values["sniff"])
-    for name in {pin.board_name for pin in sniff.pins} & {own.address for own in channels}:
-        raise StreetnoseError(f"{name} cannot both select a chip and be one of [sniff.pins]")
-    return Hardware(channels, sniff, _emulation(values, folder))
-
-
-def _emulation(top: dict[str, Any], folder: Path) -> Emulation | None:
-    if "emulate" not in top:
-        return None
-    values = top["emulate"]
-    keys = ("sniffs", "speed", "pins") if "sniff" in top else ("log", "speed", "from")
-    table = Table(values, "emulate", keys)
-    speed = table.positive("speed", 1)
-    try:
-        start = unix_time(str(values["from"])) if "from" in values else None
-    except ValueError:
-        raise table.error("from", 'must be a time such as "2020-01-25T06:00:00Z"') from None
-    pins = table.text("pins", None)
-    return Emulation(folder / table.text(keys[0]), speed, start, pins and folder / pins)
-
-
-def unix_time(iso: str) -> float:
-    """A time with no zone is UTC."""
-    moment = datetime.fromisoformat(iso.strip())
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

@@ -13,17 +13,14 @@ from streetnose.edge.linux.channel_checks import check_channels
 from streetnose.edge.linux.clock import SystemClock, boot_id
 from streetnose.edge.linux.config import NodeConfig, read_config
 from streetnose.edge.linux.connection import ANSWER_SECONDS, Connection, Message, connect
-from streetnose.edge.linux.delivery.folder import (
-    MIN_FREE_BYTES,
-    InUseError,
-    OutboxFolder,
-)
-from streetnose.edge.linux.delivery.outbox_file import FAULTS, OutboxFile
+from streetnose.edge.linux.delivery.database import FAULTS
+from streetnose.edge.linux.delivery.folder import MIN_FREE_BYTES, InUseError, OutboxFolder
+from streetnose.edge.linux.delivery.outbox_file import OutboxFile
 from streetnose.edge.linux.findings import FAIL, OK, WARN, Finding
 from streetnose.edge.linux.home_assistant import discovery_topic
 from streetnose.edge.linux.models import load_predictor
 from streetnose.edge.linux.problems import Problems
-from streetnose.edge.linux.room import free_bytes
+from streetnose.edge.linux.room import free_bytes, nearest_existing
 from streetnose.edge.linux.stations import sniff_station, stream_station
 from streetnose.edge.linux.updates.ledger import Ledger
 from streetnose.protocol.errors import StreetnoseError
@@ -84,7 +81,7 @@ def _secrets(config: NodeConfig, path: Path) -> Iterator[Finding]:
 
 
 def _models(config: NodeConfig, station: BaseStation) -> Iterator[Finding]:
-    ledger = Ledger(config.state_folder / "models", Problems())
+    ledger = Ledger(config.models_folder, Problems())
     deployed = [ledger.folder / own.files[-1] for own in ledger.records.values() if own.files]
     if key := ledger.trusted_key(config.public_key):
         yield Finding(OK, "updates", f"the node trusts the key {fingerprint(key)}")
@@ -94,7 +91,7 @@ def _models(config: NodeConfig, station: BaseStation) -> Iterator[Finding]:
         yield Finding(OK, "model", "there is none yet, so the node publishes its channels only")
     for path in (*config.models, *deployed):
         try:
-            predictor = load_predictor(path, config.engine)
+            predictor = load_predictor(path, None if path in deployed else config.engine)
             replaced = predictor.model.slot if path in deployed else None
             others = [own for own in station.predictors if own.model.slot != replaced]
             station.use([*others, predictor])
@@ -111,7 +108,7 @@ def _disk(config: NodeConfig, folder: OutboxFolder) -> Iterator[Finding]:
     path = folder.path
     try:
         free, needed = free_bytes(path), MIN_FREE_BYTES + config.kept_readings * _BYTES_A_READING
-        nearest = next(own for own in (path, *path.absolute().parents) if own.exists())
+        nearest = nearest_existing(path)
         if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
             raise OSError(f"cannot write into {nearest}")
         room = f"{free / 1e6:.0f} MB are free for {path}, which needs up to {needed / 1e6:.0f}"

@@ -7,10 +7,10 @@ from typing import Any
 
 from streetnose.edge.linux.channel_config import Channel
 from streetnose.edge.linux.config import NodeConfig
+from streetnose.edge.linux.names import spelled, title_of
 from streetnose.protocol.model import Model
 from streetnose.protocol.topics import Topics
 
-_UNITS = {"ugm3": "µg/m³", "mgm3": "mg/m³"}
 # Older releases refuse an entity of such a class in any other unit.
 _GAS_CLASSES = {
     ("no2", "ugm3"): "nitrogen_dioxide",
@@ -34,7 +34,7 @@ def discovery(config: NodeConfig, models: list[Model]) -> dict[str, Any]:
     for model in models:
         quality = f"{model.slot}_quality"
         entities[model.value_name] = _prediction(model, quality)
-        entities[quality] = _text(f"{_title(model)} quality", quality)
+        entities[quality] = _text(f"{title_of(model.slot)} quality", quality)
     entities |= {own.name: _channel(own) for own in config.hardware.channels}
     device = _device_id(config.topics)
     shared: dict[str, Any] = {"platform": "sensor"}
@@ -56,11 +56,11 @@ def _prediction(model: Model, quality: str) -> dict[str, Any]:
     """A number from a stuck or saturated sensor means nothing, and would enter the statistics."""
     value, flags = _field(model.value_name), _field(quality)
     shown = f"none if 'stuck' in {flags} or 'saturated' in {flags} else {value}"
-    entity = {"name": _title(model), "value_template": f"{{{{ {shown} }}}}"}
+    entity = {"name": title_of(model.slot), "value_template": f"{{{{ {shown} }}}}"}
     if not model.classes:
         entity["state_class"] = "measurement"
         if model.unit:
-            entity["unit_of_measurement"] = _UNITS.get(model.unit, model.unit)
+            entity["unit_of_measurement"] = spelled(model.unit)
         if device_class := _GAS_CLASSES.get((model.slot, model.unit or "")):
             entity["device_class"] = device_class
     return entity
@@ -83,10 +83,6 @@ def _text(name: str, key: str) -> dict[str, Any]:
 def _field(key: str) -> str:
     """Inside a quoted string, no name can become part of the template."""
     return f"value_json[{json.dumps(key, ensure_ascii=False)}]"
-
-
-def _title(model: Model) -> str:
-    return model.slot.upper() if len(model.slot) <= 4 else model.slot
 
 
 def _device_id(topics: Topics) -> str:

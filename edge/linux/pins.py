@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from streetnose.edge.emulated.pins import EmulatedPin
-from streetnose.edge.linux.config import Emulation
+from streetnose.edge.linux.hardware_config import Emulation
 from streetnose.edge.linux.sniff_config import Pin
 from streetnose.protocol.errors import StreetnoseError
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from streetnose.edge.core.cycle import Sniff
 from streetnose.edge.linux.bench import open_bench
-from streetnose.edge.linux.config import Hardware
 from streetnose.edge.linux.durable import write_whole
+from streetnose.edge.linux.hardware_config import Hardware
 from streetnose.edge.linux.problems import Problems
 from streetnose.edge.linux.sniff_config import SniffConfig
 from streetnose.protocol.errors import StreetnoseError
@@ -36,7 +36,7 @@ def record(hardware: Hardware, label: str, folder: Path, count: int, stop: threa
     try:
         (folder / label).mkdir(parents=True, exist_ok=True)
         with open_bench(hardware, config, stop, Problems()) as bench:
-            log.info("recording %d of %g s", count, config.samples * config.step)
+            log.info("recording %d of %g s", count, config.seconds)
             for sniff in islice(bench.sniffs(0.0, threading.Event()), count):
                 if dead := [n for n, curve in sniff.curves.items() if all(x != x for x in curve)]:
                     raise StreetnoseError(

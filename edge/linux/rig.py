@@ -8,7 +8,7 @@ from typing import NamedTuple
 from streetnose.edge.interfaces import Clock
 from streetnose.edge.linux.board_bus import open_board_bus
 from streetnose.edge.linux.clock import SystemClock, boot_id
-from streetnose.edge.linux.config import Hardware
+from streetnose.edge.linux.hardware_config import Hardware
 from streetnose.edge.linux.sensors import OpenBus
 
 log = logging.getLogger(__name__)

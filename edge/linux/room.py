@@ -4,9 +4,13 @@ import os
 from pathlib import Path
 
 
+def nearest_existing(path: Path) -> Path:
+    return next(own for own in (path, *path.absolute().parents) if own.exists())
+
+
 def free_bytes(path: Path) -> int:
     """On the disk that holds the path, or would hold it."""
-    disk = os.statvfs(next(own for own in (path, *path.absolute().parents) if own.exists()))
+    disk = os.statvfs(nearest_existing(path))
     return disk.f_bavail * disk.f_frsize
 
 

@@ -32,6 +32,7 @@ class Chip:
     def __init__(
         self, first: Channel, open_bus: OpenBus, now: Callable[[], float], rate: float
     ) -> None:
+        self._driver_type: Callable[..., Sensor]
         with needs_extra("pi"):
             self._driver_type = import_module(f"streetnose.edge.chips.{first.chip}").Driver
         self._first, self._open_bus, self._now, self._rate = first, open_bus, now, rate

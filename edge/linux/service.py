@@ -73,9 +73,7 @@ def install_service(config_path: Path, program: Path, user: str | None, output: 
         state=_word(state, "$$"),
         groups=" ".join(own.gr_name for own in grp.getgrall() if own.gr_name in _BUS_GROUPS),
         working=str(state).replace("%", "%%"),  # Blinka's GPIO library writes there
-        writable=_word(state).replace(
-            '"', '"-', 1
-        ),  # with the dash, it starts also if that is gone
+        writable=_word(state).replace('"', '"-', 1),  # so it starts also if that is gone
     )
     try:
         write_whole(output, unit.encode())

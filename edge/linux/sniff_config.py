@@ -4,7 +4,7 @@ import re
 from typing import Any, NamedTuple
 
 from streetnose.edge.core.cycle import Phase
-from streetnose.edge.linux.table import Table
+from streetnose.edge.linux.table import Table, quoted
 from streetnose.protocol.errors import StreetnoseError
 
 MAX_CHANNELS = 16
@@ -33,6 +33,10 @@ class SniffConfig(NamedTuple):
     def samples(self) -> int:
         return sum(phase.samples for phase in self.phases)
 
+    @property
+    def seconds(self) -> float:
+        return self.samples * self.step
+
 
 def sniff_config(values: Any) -> SniffConfig:
     table, (pins, faults) = Table(values, "sniff", _KEYS), pins_config(values)
@@ -52,8 +56,8 @@ def sniff_config(values: Any) -> SniffConfig:
     config = SniffConfig(every, step, _pin_names(table, "idle", pins, safe), pins, phases)
     if not 2 <= config.samples <= MAX_SAMPLES:
         raise table.error("phases", f"must hold 2 to {MAX_SAMPLES} samples, not {config.samples}")
-    if every is not None and every < config.samples * step - 1e-9:
-        raise table.error("every", f"must be at least the cycle's {config.samples * step:g} s")
+    if every is not None and every < config.seconds - 1e-9:
+        raise table.error("every", f"must be at least the cycle's {config.seconds:g} s")
     return config
 
 
@@ -77,8 +81,8 @@ def _pin(name: str, values: Any, others: list[Pin]) -> Pin:
         raise table.error("pin", 'must be like "D17", for GPIO 17, and not D2 or D3 of I2C')
     if other := next((pin for pin in others if pin.board_name == board_name), None):
         raise StreetnoseError(f"the pins `{other.name}` and `{name}` are both {board_name}")
-    active = table.choice("active", {'"high"': "high", '"low"': "low"}, "high")
-    safe = table.choice("safe", {'"off"': "off", '"on"': "on"}, "off")
+    active = table.choice("active", quoted(("high", "low")), "high")
+    safe = table.choice("safe", quoted(("off", "on")), "off")
     return Pin(name, board_name, active == "high", safe == "on")
 
 

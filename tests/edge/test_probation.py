@@ -108,6 +108,9 @@ def test_the_first_released_key_release_and_record_open_whole(tmp_path):
     assert (record.release, record.state, record.counter) == (digest(release), "confirmed", 1)
     assert record.probation["confirmed"]
     assert digest((ledger.folder / record.files[0]).read_bytes(), 64) == manifest["sha256"]
+    assert ledger.save()
+    saved, released = (own / "releases.json" for own in (ledger.folder, RELEASED / "models"))
+    assert saved.read_bytes() == released.read_bytes()
 
 
 @given(st.data())

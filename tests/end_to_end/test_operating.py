@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import socket
 
 import psutil
@@ -12,6 +13,7 @@ from support import (
     BIN,
     NODE,
     PATIENCE,
+    ROOT,
     Mosquitto,
     blocks,
     node_toml,
@@ -49,6 +51,14 @@ def wire(tmp_path, monkeypatch):
         monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
 
     return write
+
+
+def test_doctor_loads_a_deployed_model_by_its_own_format_as_the_node_does(configure, tmp_path):
+    shutil.copytree(
+        ROOT / "tests/released/releases-1/models", tmp_path / "state/replay-kerb/models"
+    )
+    verdict, text = doctor(configure(top='engine = "onnx"'))["model"]
+    assert verdict == "ok" and "deployed" in text
 
 
 def test_doctor_passes_a_sound_node_and_leaves_no_trace(configure, broker, tmp_path):

@@ -94,9 +94,6 @@ class Courier:
             self._thread.join(3 * _FAREWELL_SECONDS)
 
     def _run(self) -> None:
-        # In this thread, paho loads while the first sample waits for its chips.
-        from streetnose.edge.linux.connection import connect
-
         # The same after a restart, so that the broker ends the dead session and sends its will
         # before the new `online`.
         client_id = f"nose{self._outbox.client}"
@@ -106,6 +103,9 @@ class Courier:
         while not self._closing.is_set():
             connection = None
             try:
+                # In this thread, paho loads while the first sample waits for its chips.
+                from streetnose.edge.linux.connection import connect
+
                 connection = connect(self._broker, self._tls, client_id, will)
                 self._greet(connection)
                 self._serve(connection, time.monotonic() - offline_since)

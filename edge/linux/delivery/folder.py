@@ -5,7 +5,8 @@ import os
 import re
 from pathlib import Path
 
-from streetnose.edge.linux.delivery.outbox_file import FAULTS, OutboxFile, is_damage
+from streetnose.edge.linux.delivery.database import FAULTS, is_damage
+from streetnose.edge.linux.delivery.outbox_file import OutboxFile
 from streetnose.edge.linux.problems import Problems
 from streetnose.edge.linux.room import free_bytes
 from streetnose.protocol.errors import StreetnoseError

@@ -15,8 +15,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from streetnose.edge.interfaces import Clock
+from streetnose.edge.linux.delivery.database import FAULTS
 from streetnose.edge.linux.delivery.folder import InUseError, OutboxFolder
-from streetnose.edge.linux.delivery.outbox_file import FAULTS, OutboxFile
+from streetnose.edge.linux.delivery.outbox_file import OutboxFile
 from streetnose.edge.linux.problems import Problems
 from streetnose.protocol.backfill import MAX_SEQ, is_outbox_id
 from streetnose.protocol.messages import Reading, encode, format_time

@@ -4,18 +4,16 @@ import json
 import os
 import sqlite3
 from collections.abc import Callable, Iterable
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from zlib import crc32
 
-from streetnose.edge.linux.durable import move_into_place
+from streetnose.edge.linux.delivery.database import FAULTS, connect, copy_to, is_damage, open_file
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.ranges import Ranges
 
 FORMAT_VERSION = 1
-# SQLite quotes a damaged schema in its error, which Python then fails to decode.
-FAULTS = (sqlite3.Error, OSError, UnicodeDecodeError)
 
 # A commit writes whole pages, so small ones spare the card.
 _SCHEMA = f"""
@@ -26,25 +24,10 @@ _SCHEMA = f"""
         seq INTEGER PRIMARY KEY, message TEXT NOT NULL, crc INTEGER NOT NULL, moment REAL
     );
 """
-# With an exclusive lock the log needs no shared-memory file, which would be written as well.
-_SETTINGS = """
-    PRAGMA locking_mode = EXCLUSIVE;
-    PRAGMA synchronous = FULL;
-    PRAGMA secure_delete = OFF;
-    PRAGMA cache_size = -64;
-    PRAGMA journal_size_limit = 2000000;
-"""
-_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _BATCH = 500
 _PLAIN_PROGRESS = ("first", "last", "boot", "marks", "handover", "is_sealed")
 
 Row = tuple[int, str, float | None]
-
-
-def is_damage(error: Exception) -> bool:
-    """Whether the content is at fault, so that trying again later cannot help."""
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    return code in _DAMAGE or isinstance(error, UnicodeDecodeError)
 
 
 class OutboxFile:
@@ -68,7 +51,7 @@ class OutboxFile:
 
     @classmethod
     def in_memory(cls) -> "OutboxFile":
-        database = _connect(":memory:")
+        database = connect(":memory:")
         database.executescript(_SCHEMA)
         return cls(os.urandom(8).hex(), database, None)
 
@@ -104,26 +87,13 @@ class OutboxFile:
     def _database(self) -> sqlite3.Connection:
         if not self._connection:
             assert self.path
-            self._connection = _open(self.path, self.is_damaged)
+            self._connection = open_file(self.path, self.is_damaged)
         return self._connection
 
     def move_to(self, path: Path) -> None:
         """Go on in a file. If that fails, nothing changes."""
-        draft = path.with_name("draft")
-        try:
-            for stale in (draft, Path(f"{draft}-journal"), Path(f"{path}-wal")):
-                stale.unlink(missing_ok=True)
-            self.save()
-            with closing(_connect(draft)) as copy:
-                self._database.backup(copy)
-                copy.executescript(_SETTINGS + "PRAGMA journal_mode = WAL")
-            move_into_place(draft, path)
-            database = _open(path)
-        except FAULTS:
-            # A copy that stayed behind would hand out the same numbers again.
-            path.unlink(missing_ok=True)
-            draft.unlink(missing_ok=True)
-            raise
+        self.save()
+        database = copy_to(self._database, path)
         self.close()
         self._connection, self.path = database, path
 
@@ -248,22 +218,6 @@ class OutboxFile:
             if not is_damage(error):
                 raise
             return None
-
-
-def _connect(path: Path | str) -> sqlite3.Connection:
-    return sqlite3.connect(path, timeout=0, check_same_thread=False)
-
-
-def _open(path: Path, is_damaged: bool = False) -> sqlite3.Connection:
-    path.stat()  # or SQLite would make an empty one
-    database = _connect(path)
-    try:
-        # With this, SQLite also opens a file that has lost its end.
-        database.executescript("PRAGMA writable_schema = ON;" * is_damaged + _SETTINGS)
-    except FAULTS:
-        database.close()
-        raise
-    return database
 
 
 def _checksum(seq: int, message: bytes) -> int:

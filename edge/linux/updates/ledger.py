@@ -72,7 +72,8 @@ class Ledger:
 
     def save(self) -> bool:
         """Then remove the files that nothing names. Say whether it worked."""
-        records = {slot: vars(record) for slot, record in self.records.items()}
+        # A copy, so that no other thread can change it between the digest and the writing.
+        records = json.loads(json.dumps({slot: vars(own) for slot, own in self.records.items()}))
         content = {"version": FORMAT_VERSION, "digest": _digest(records), "slots": records}
         encoded = json.dumps(content).encode()
         try:

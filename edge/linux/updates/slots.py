@@ -37,7 +37,7 @@ class Slots:
         """The station has node.toml's models, from `sources`. Deployed ones take their places."""
         self.lock = threading.RLock()
         self.on_change: Callable[[], None] = lambda: None
-        self.ledger = Ledger(config.state_folder / "models", problems)
+        self.ledger = Ledger(config.models_folder, problems)
         self._config, self._station, self._boot, self._problems = config, station, boot, problems
         self._configured = {own.model.slot: own.model.id for own in station.predictors}
         self._sources = sources
