@@ -106,7 +106,9 @@ def _parser() -> argparse.ArgumentParser:
     layout = partial(argparse.HelpFormatter, width=79)
     new_parser = partial(argparse.ArgumentParser, formatter_class=layout)
     parser = new_parser(prog="streetnose-node", description="A streetnose street node.")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND", parser_class=new_parser)  # type: ignore[call-overload]
+    commands = parser.add_subparsers(  # type: ignore[call-overload]
+        prog=parser.prog, required=True, metavar="COMMAND", parser_class=new_parser
+    )
     run = commands.add_parser("run", help="read the sensors and publish predictions over MQTT")
     run.add_argument("--readings", type=_count, metavar="N", help="stop after this many readings")
     run.add_argument(
