@@ -1,55 +1,67 @@
 """Measure the node beside its peer in one run, on simulated data."""
 
 import logging
-import queue
 import sqlite3
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import closing
+import tomllib
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import joblib
 import numpy as np
-import paho.mqtt.client as mqtt
 import pandas as pd
 import peers
 import psutil
 import skl2onnx
+import tomli_w
 from sklearn.pipeline import make_pipeline
 from tables import print_table
-from timing import BIN, HERE, Row, row
+from timing import BIN, HERE, Row, command, row, seconds_of
 
 from streetnose.edge.core.sampler import Period
-from streetnose.edge.linux.clock import SystemClock
+from streetnose.edge.linux.clock import SystemClock, boot_id
 from streetnose.edge.linux.config import read_config
+from streetnose.edge.linux.delivery.folder import OutboxFolder
 from streetnose.edge.linux.delivery.outbox import Outbox
+from streetnose.edge.linux.delivery.outbox_file import OutboxFile
 from streetnose.edge.linux.problems import Problems
 from streetnose.edge.linux.resumption import ResumingStation
 from streetnose.edge.linux.stations import load_models, stream_station
 from streetnose.trainer.demo import run_demo
-from streetnose.trainer.simulate.broker import HOST, embedded_broker
+from streetnose.trainer.releases import certificates
+from streetnose.trainer.simulate.broker import HOST, free_port
 
-NODE_ROUNDS = 9
+from support import Mosquitto
+
+START_ROUNDS = 15
+CPU_ROUNDS, PERIOD_SECONDS = 5, 10
+NODE = [BIN / "streetnose-node", "run", "--config"]
 
 
-def first_reading(words: list[object], arrivals: queue.Queue) -> tuple[float, float]:
-    """Seconds from the start to the first reading, and resident megabytes by then."""
-    start = time.perf_counter()
+@contextmanager
+def running(words: list[object]) -> Iterator[psutil.Process]:
     with subprocess.Popen(list(map(str, words)), stderr=subprocess.DEVNULL) as process:
         try:
-            arrivals.get(timeout=30)
-            return time.perf_counter() - start, psutil.Process(process.pid).memory_info().rss / 1e6
+            yield psutil.Process(process.pid)
         finally:
             process.terminate()
 
 
-def node(folder: Path) -> Iterator[Row]:
-    run_demo(folder, say=lambda _: None)
+def write_config(folder: Path, name: str, **changes: object) -> Path:
+    """The demo's node, on a replay in real time that starts with its log's first row."""
+    config = tomllib.loads((folder / "node.toml").read_text())
+    config |= {"node": name, "emulate": {"log": "log.csv"}} | changes
+    (path := folder / f"{name}.toml").write_text(tomli_w.dumps(config))
+    return path
+
+
+def write_peer_model(folder: Path) -> None:
     peers.train(folder / "log.csv", folder / "reference.csv", folder / "peer.joblib")
     scaler, search = joblib.load(folder / "peer.joblib").regressor_
     graph = skl2onnx.to_onnx(
@@ -57,27 +69,82 @@ def node(folder: Path) -> Iterator[Row]:
     )
     (folder / "peer.onnx").write_bytes(graph.SerializeToString())
 
-    arrivals: queue.Queue = queue.Queue()
-    subscriber = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2)
-    subscriber.message_callback_add("+/+/readings", lambda *message: arrivals.put(message))
-    with embedded_broker() as port:
-        config = folder / "node.toml"
-        text = config.read_text().replace("= 600", "= 1")
-        config.write_text(text.replace('1883"', f'{port}"\nprotocol = "3.1.1"'))
-        subscriber.connect(HOST, port)
-        subscriber.subscribe("streetnose/demo/readings")
-        subscriber.loop_start()
-        programs = (
-            [sys.executable, HERE / "peer_node.py", folder / "peer.onnx", port],
-            [BIN / "streetnose-node", "run", "--config", config],
-        )
-        rounds = [
-            [first_reading(words, arrivals) for words in programs] for _ in range(NODE_ROUNDS)
-        ]
-        subscriber.disconnect()
-    seconds, megabytes = np.median(rounds, axis=0).T
-    yield row("Node, start to first reading", *seconds, "s")
-    yield row("Node, resident memory", *megabytes, "MB")
+
+def tls_listener(folder: Path, port: int) -> str:
+    authority, key = certificates.new_key(), certificates.new_key()
+    (folder / "ca.pem").write_bytes(certificates.authority_certificate(authority))
+    (folder / "broker.pem").write_bytes(certificates.broker_certificate(HOST, key, authority))
+    (folder / "broker.key").write_bytes(key)
+    return f"listener {port} {HOST}\ncertfile {folder}/broker.pem\nkeyfile {folder}/broker.key"
+
+
+def first_reading(words: list[object], take: Callable[[int], object]) -> tuple[float, float]:
+    """Seconds from the start until a subscriber has a reading, and resident megabytes by then."""
+    start = time.perf_counter()
+    with running(words) as process:
+        take(1)
+        return time.perf_counter() - start, process.memory_info().rss / 1e6
+
+
+def start(folder: Path, broker: Mosquitto, tls_port: int) -> Iterator[Row]:
+    write_peer_model(folder)
+    peer = [sys.executable, HERE / "peer_node.py", folder / "peer.onnx"]
+    take = broker.subscribe("streetnose/demo/readings")
+    plain = {"broker": f"mqtt://{HOST}:{broker.port}"}
+    secure = {"broker": f"mqtts://{HOST}:{tls_port}", "ca_file": "ca.pem"}
+    for title, mqtt, options in (
+        ("Node", plain, [broker.port]),
+        ("Node over TLS", secure, [tls_port, folder / "ca.pem"]),
+    ):
+        programs = ([*peer, *options], [*NODE, write_config(folder, "demo", mqtt=mqtt)])
+        rounds = [[first_reading(own, take) for own in programs] for _ in range(START_ROUNDS)]
+        seconds, megabytes = np.median(rounds, axis=0).T
+        yield row(f"{title}, start to first reading at a subscriber", *seconds, "s")
+        yield row(f"{title}, resident memory", *megabytes, "MB")
+
+
+def cpu_seconds(process: psutil.Process) -> float:
+    """Of all its threads. The usual counters tick only a hundred times a second."""
+    files = Path(f"/proc/{process.pid}/task").glob("*/schedstat")
+    return sum(int(file.read_text().split()[0]) for file in files) / 1e9
+
+
+def sampling(folder: Path, broker: Mosquitto) -> Iterator[Row]:
+    """The node also predicts, stores and publishes, once in each round."""
+    channels = tomllib.loads((folder / "node.toml").read_text())["channels"]
+    log = pd.read_csv(folder / "log.csv", index_col=0)
+    for n in range(4, 14):
+        channels[f"s{n}"] = channels["no2_we_mv"] | {"address": 0x48 + n // 4, "input": n % 4}
+        log[f"s{n}"] = log["no2_we_mv"] + n
+    log.index = pd.date_range("2024-05-01", periods=len(log), freq="100ms", name="time")
+    log.to_csv(folder / "fast.csv")
+    config = write_config(
+        folder,
+        "fast",
+        period=f"{PERIOD_SECONDS}s",
+        sample_every="100ms",
+        mqtt={"broker": f"mqtt://{HOST}:{broker.port}"},
+        emulate={"log": "fast.csv"},
+        channels=channels,
+    )
+    bare = [sys.executable, HERE / "peer_sampler.py", config]
+    take = broker.subscribe("streetnose/fast/readings")
+    with (
+        running([*bare, "--idle-bus"]) as idle,
+        running(bare) as peer,
+        running([*NODE, config]) as node,
+    ):
+        marks = []
+        for _ in range(CPU_ROUNDS + 1):
+            (reading,) = take(1)
+            assert None not in map(reading.get, channels) and idle.status() != psutil.STATUS_ZOMBIE
+            marks.append([cpu_seconds(own) for own in (idle, peer, node)])
+    drivers, loop, ours = 1000 * np.median(np.diff(marks, axis=0), axis=0) / PERIOD_SECONDS
+    for title, theirs, own in (
+        ("With the emulated chips", loop, ours),
+        ("Less what the emulation costs", drivers, ours - (loop - drivers)),
+    ):
+        yield [title, f"{theirs:.3g} ms", f"{own:.3g} ms", f"{own / theirs:.2f}x"]
 
 
 def written() -> int:
@@ -119,14 +186,38 @@ def storage(folder: Path) -> Iterator[Row]:
     messages = [reading.encode("0" * 16, 1) for reading, _ in made]
     figures = []
     for work in (partial(peer_outbox, folder, messages), ours):
-        before, start = written(), time.perf_counter()
+        before, began = written(), time.perf_counter()
         work()
         figures.append(
-            ((written() - before) / 1e6 / days, (time.perf_counter() - start) / len(made))
+            ((written() - before) / 1e6 / days, (time.perf_counter() - began) / len(made))
         )
     megabytes, seconds = np.array(figures).T
     yield row("Outbox, written a day", *megabytes, "MB")
     yield row("Outbox, time to store a reading", *(1000 * seconds), "ms")
+
+
+def commands(folder: Path, broker: Mosquitto) -> Iterator[Row]:
+    """With an empty outbox, and then with a year of minutes unsent."""
+    config = write_config(folder, "year", mqtt={"broker": f"mqtt://{HOST}:{broker.port}"})
+    take, program = broker.subscribe("streetnose/year/state"), BIN / "streetnose-node"
+    jobs = {
+        "`--help`": partial(seconds_of, command(program, "--help")),
+        "`doctor`": partial(seconds_of, command(program, "doctor", "--config", config)),
+        "`run`, to the first reading": lambda: first_reading([*NODE, config], take)[0],
+    }
+    empty = [median_of(job) for job in jobs.values()]
+    ((_, outbox_id, path),) = OutboxFolder(read_config(config).state_folder).listing()
+    with closing(OutboxFile.open(path, outbox_id, boot_id())) as file:
+        first, (message, _) = file.last + 1, file.get(file.last)
+        file.last += 365 * 1440
+        file.unsent.add(first, file.last)
+        file.settle(first, file.last, ((n, message, None) for n in range(first, file.last + 1)))
+    for (title, job), seconds in zip(jobs.items(), empty, strict=True):
+        yield [title, f"{seconds:.3g} s", f"{median_of(job):.3g} s"]
+
+
+def median_of(seconds: Callable[[], float]) -> float:
+    return float(np.median([seconds() for _ in range(3)]))
 
 
 def main() -> None:
@@ -134,7 +225,16 @@ def main() -> None:
     # Not in /tmp, which may be in memory.
     with TemporaryDirectory(dir=HERE) as scratch:
         folder = Path(scratch) / "demo"
-        print_table(["Work", "Peer", "streetnose", "Gain"], [*node(folder), *storage(folder)])
+        run_demo(folder, say=lambda _: None)
+        tls_port = free_port()
+        settings = f"allow_anonymous true\n{tls_listener(folder, tls_port)}"
+        with Mosquitto(folder, settings) as broker:
+            rows = [*start(folder, broker, tls_port), *storage(folder)]
+            print_table(["Work", "Peer", "streetnose", "Gain"], rows)
+            header = ["CPU a second, 16 channels at 10 Hz", "Bare loop", "streetnose", "Ratio"]
+            print_table(header, list(sampling(folder, broker)))
+            header = ["`streetnose-node`", "New outbox", "A year of minutes unsent"]
+            print_table(header, list(commands(folder, broker)))
 
 
 if __name__ == "__main__":

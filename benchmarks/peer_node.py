@@ -25,6 +25,8 @@ bus = EmulatedBus({0x48: EmulatedAds1x15(lambda _: 0.3), 0x44: EmulatedSht4x(lam
 converter, weather = ADS1115(bus, gain=8), SHT4x(bus)
 session = onnxruntime.InferenceSession(sys.argv[1])
 client = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2)
+if sys.argv[3:]:
+    client.tls_set(sys.argv[3])
 client.connect("127.0.0.1", int(sys.argv[2]))
 client.loop_start()
 row = [1000 * AnalogIn(converter, pin).voltage for pin in range(4)] + list(weather.measurements)
