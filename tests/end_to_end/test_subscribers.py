@@ -8,12 +8,13 @@ import tomllib
 import jinja2
 import pandas as pd
 import pytest
+from paho.mqtt.publish import multiple
 
 from streetnose import trainer
 from streetnose.trainer.simulate.broker import HOST
 
 import stored
-from support import BIN, NODE, SPLIT, blocks, run, running
+from support import BIN, NODE, SPLIT, Mosquitto, blocks, run, running
 
 DISCOVERY = "homeassistant/device/+/config"
 
@@ -126,3 +127,12 @@ def test_watch_takes_several_nodes(broker, words):
         broker.publish(f"streetnose/{node}/state", stored.reading(1, node).payload, retain=True)
     lines = watch(broker, *words, "--json", "--count=3").stdout.splitlines()
     assert {json.loads(own)["node"] for own in lines} == {"c", "d1", "d2"}
+
+
+def test_watch_starts_with_more_nodes_than_the_broker_would_queue(tmp_path):
+    with Mosquitto(tmp_path, "allow_anonymous true\nmax_queued_messages 50") as broker:
+        states = [
+            (f"streetnose/n{n}/state", stored.reading(1, f"n{n}").payload) for n in range(200)
+        ]
+        multiple([(*own, 1, True) for own in states], HOST, broker.port)
+        assert len(set(watch(broker, "--count=200").stdout.splitlines())) == 200

@@ -47,8 +47,11 @@ class Subscriber:
         self._site, self._backfill, self._wanted = site, backfill, as_list(nodes) or ["*"]
         names = [Topics(own).node for own in self._wanted if not is_pattern(own)]
         levels = names if names == self._wanted else ["+"]
-        leaves = ("readings", "state", *(("health", "status", "backfill") if backfill else ()))
-        self._topics = [f"{site.prefix}/{level}/{leaf}" for leaf in leaves for level in levels]
+        roots = [f"{site.prefix}/{level}/" for level in levels]
+        passing = ("readings", "backfill") if backfill else ("readings",)
+        retained = ("state", "health", "status") if backfill else ("state",)
+        self._passing = [root + leaf for leaf in passing for root in roots]
+        self._retained = [root + leaf for leaf in retained for root in roots]
         self._gaps: defaultdict[tuple[str, str], Gaps] = defaultdict(Gaps)
         self._patience: defaultdict[tuple[str, str], Patience] = defaultdict(Patience)
         self._offline: set[str] = set()
@@ -77,7 +80,9 @@ class Subscriber:
 
     def _follow(self, connection: Connection) -> Iterator[dict[str, Any]]:
         prefix = self._site.prefix
-        subscription, tick = connection.subscribe(self._topics), 0.0
+        subscription, tick = connection.subscribe(self._passing), 0.0
+        # At QoS 1, a broker would drop those of a large fleet that overflow its queue.
+        connection.subscribe(self._retained, qos=0)
         while True:
             for event in connection.poll(_TICK_SECONDS):
                 if isinstance(event, Message):
