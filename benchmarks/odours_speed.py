@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from tables import print_table
 from threadpoolctl import threadpool_limits
-from timing import BIN, HERE, Row, command, side_by_side
+from timing import BIN, HEADER, HERE, Row, command, side_by_side
 
 from streetnose import trainer
 from streetnose.trainer.data.write import save_sniffs
@@ -51,7 +51,7 @@ def composite() -> Iterator[Row]:
         make_pipeline(StandardScaler(), LinearDiscriminantAnalysis()),
     )
     yield side_by_side(
-        3,
+        7,
         "Fitting the composite model, 160 by 32,000",
         partial(peer.fit, X, y),
         partial(ours.fit, X, y),
@@ -68,7 +68,7 @@ def composite() -> Iterator[Row]:
     one = partial(predictor.run, X[:1], np.zeros((1, 1)))
     # With more, each side's idle threads spin on the cores that the other needs.
     with threadpool_limits(1):
-        yield side_by_side(201, "One odour by that model, on one thread", by_hand, one)
+        yield side_by_side(21, "One odour by that model, on one thread", by_hand, one, calls=25)
 
 
 def main() -> None:
@@ -84,7 +84,7 @@ def main() -> None:
             period=1,
         )
         large = commands(Path(scratch, "b"), "160 sniffs of 16 by 2,000", 3)
-        print_table(["Work", "Peer", "streetnose", "Gain"], [*small, *large, *composite()])
+        print_table(HEADER, [*small, *large, *composite()])
 
 
 if __name__ == "__main__":

@@ -18,10 +18,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
 from tables import print_table
-from timing import BIN, Row, command, row, side_by_side
+from threadpoolctl import threadpool_limits
+from timing import BIN, HEADER, Row, command, row, side_by_side
 
 from streetnose import trainer
-from streetnose.edge.linux.models import load_predictor
 from streetnose.protocol.model import Model
 from streetnose.trainer.methods import SPXY, KernelSPXY, PatternSearchSVR
 from streetnose.trainer.simulate import simulate_sniffs
@@ -45,16 +45,16 @@ def one_prediction(
     theirs = partial(session(graph).run, None, {"X": x.astype(np.float32)})
     trainer.save_model(model, weights := folder / "m.snm")
     trainer.save_onnx(model, exported := folder / "m.onnx")
-    node = partial(load_predictor(weights, None).run, x, np.zeros((1, 1)))
+    node = partial(trainer.predictor(weights).run, x, np.zeros((1, 1)))
     feed = {"channels": x, "elapsed": np.zeros(1), "state": np.zeros(0)}
     ours = partial(session(exported.read_bytes()).run, ["prediction"], feed)
-    yield side_by_side(301, f"{work}, by weight file", theirs, node)
-    yield side_by_side(301, "The same, by our ONNX", theirs, ours)
+    yield side_by_side(21, f"{work}, by weight file", theirs, node, calls=25)
+    yield side_by_side(21, "The same, by our ONNX", theirs, ours, calls=25)
     yield row("The same, size of the file", len(graph) / 1e6, weights.stat().st_size / 1e6, "MB")
 
 
 def predictions(folder: Path) -> Iterator[Row]:
-    master, unit = simulate_sniffs()
+    master, unit = simulate_sniffs(800)  # which makes about 500 vectors
     X, y = flat(master), master.labels["no2_ppb"]
     training = trainer.train(master, "no2", method="svr", baseline="none")
     tuned = training.estimator
@@ -76,7 +76,7 @@ def tuning() -> Iterator[Row]:
     (sniffs,) = simulate_sniffs(508 + 300, units=1, seed=5)
     X, y = flat(sniffs), sniffs.labels["no2_ppb"].to_numpy()
     grid = {"C": [30, 100, 300, 1000, 3000, 10_000], "gamma": [1e-5, 1e-4, 1e-3, 1e-2]}
-    search = GridSearchCV(SVR(), grid, cv=KFold(10), scoring="neg_mean_squared_error")
+    search = GridSearchCV(SVR(), grid, cv=KFold(10), scoring="neg_mean_squared_error", n_jobs=-1)
     both = make_pipeline(StandardScaler(), search), PatternSearchSVR(folds=10)
     fits = (partial(own.fit, X[:508], y[:508]) for own in both)
     yield side_by_side(3, "Tuning an SVR, 508 by 900, 10 folds", *fits)
@@ -100,8 +100,10 @@ def selection() -> Iterator[Row]:
         return PeerSPXY(X, y, None, {}).get_sample_idxs(100)
 
     plain, kernel = (partial(own(100).fit, X, y) for own in (SPXY, KernelSPXY))
-    yield side_by_side(5, "Kernel SPXY, 100 of 10,000 by 16", peer, kernel)
-    yield row("SPXY's memory for the same", peak_megabytes(peer), peak_megabytes(plain), "MB")
+    most = peak_megabytes(peer)
+    for name, own in (("SPXY", plain), ("Kernel SPXY", kernel)):
+        yield side_by_side(3, f"{name}, 100 of 10,000 by 16", peer, own)
+        yield row("The same, memory", most, peak_megabytes(own), "MB")
 
 
 def start_up(folder: Path) -> Iterator[Row]:
@@ -116,8 +118,9 @@ def start_up(folder: Path) -> Iterator[Row]:
 def main() -> None:
     logging.disable(logging.WARNING)
     with TemporaryDirectory() as scratch:
-        rows = [*predictions(Path(scratch)), *start_up(Path(scratch)), *tuning(), *selection()]
-    print_table(["Work", "Peer", "streetnose", "Gain"], rows)
+        with threadpool_limits(1):
+            single = list(predictions(Path(scratch)))
+        print_table(HEADER, [*single, *start_up(Path(scratch)), *tuning(), *selection()])
 
 
 if __name__ == "__main__":

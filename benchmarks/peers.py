@@ -20,10 +20,17 @@ def hourly(table: pd.DataFrame) -> pd.DataFrame:
     return hours.mean()[hours.size() >= 0.75 * rows_an_hour]
 
 
-def tuned_svr(gammas: tuple[float, ...] = (0.003, 0.01, 0.03, 0.1)) -> TransformedTargetRegressor:
+def jobs_for(X: np.ndarray | pd.DataFrame) -> int | None:
+    """Every core, where that is worth starting the workers."""
+    return -1 if len(X) > 2000 or X.size > 1e6 else None
+
+
+def tuned_svr(
+    gammas: tuple[float, ...] = (0.003, 0.01, 0.03, 0.1), jobs: int | None = None
+) -> TransformedTargetRegressor:
     """A grid of 24 settings, on the same 5 blocks as streetnose's folds."""
     grid = {"C": [0.3, 1, 3, 10, 30, 100], "gamma": gammas}
-    search = GridSearchCV(SVR(), grid, cv=KFold(5), scoring="neg_mean_squared_error")
+    search = GridSearchCV(SVR(), grid, cv=KFold(5), scoring="neg_mean_squared_error", n_jobs=jobs)
     return TransformedTargetRegressor(
         make_pipeline(StandardScaler(), search), transformer=StandardScaler()
     )
@@ -36,7 +43,9 @@ def read(path: str) -> pd.DataFrame:
 def train(log_path: str, reference_path: str, model_path: str) -> None:
     log = hourly(read(log_path))
     table = log.join(hourly(read(reference_path)[["no2_ppb"]]), how="inner")
-    joblib.dump(tuned_svr().fit(table[log.columns], table["no2_ppb"]), model_path)
+    joblib.dump(
+        tuned_svr(jobs=jobs_for(table)).fit(table[log.columns], table["no2_ppb"]), model_path
+    )
 
 
 def predict(model_path: str, log_path: str) -> None:
@@ -63,14 +72,16 @@ def read_sniffs(index_path: str) -> tuple[np.ndarray, pd.DataFrame]:
 
 def train_on_sniffs(index_path: str, model_path: str) -> None:
     X, index = read_sniffs(index_path)
-    joblib.dump(tuned_svr(gammas=(1e-5, 1e-4, 1e-3, 1e-2)).fit(X, index["no2_ppb"]), model_path)
+    joblib.dump(
+        tuned_svr((1e-5, 1e-4, 1e-3, 1e-2), jobs_for(X)).fit(X, index["no2_ppb"]), model_path
+    )
 
 
 def train_on_odours(index_path: str, model_path: str) -> None:
     """An SVM, tuned over 9 settings as streetnose has 9 candidates."""
     X, index = read_sniffs(index_path)
     grid = {"C": [1, 10, 100], "gamma": np.array([0.1, 0.3, 1]) / X.shape[1]}
-    search = make_pipeline(StandardScaler(), GridSearchCV(SVC(), grid))
+    search = make_pipeline(StandardScaler(), GridSearchCV(SVC(), grid, n_jobs=jobs_for(X)))
     joblib.dump(search.fit(X, index["odour"]), model_path)
 
 

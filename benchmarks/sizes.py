@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tables import print_table
-from timing import metered, seconds_of
+from timing import figure, metered, seconds_of
 
 from streetnose import trainer
 from streetnose.trainer.data.write import save_csv, save_sniffs
@@ -144,7 +144,7 @@ def main() -> None:
                         call()  # for its imports
                     figures[work].append((command[0], seconds_of(call), command[1]))
         rows = [
-            [work, *(", ".join(f"{n:.2g}" for n in own) for own in times), f"{peaks[-1]:,.0f}"]
+            [work, *(", ".join(figure(n, 2) for n in own) for own in times), f"{peaks[-1]:,.0f}"]
             for work, runs in figures.items()
             for *times, peaks in [zip(*runs, strict=True)]
         ]

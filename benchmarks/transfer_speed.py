@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
 from tables import print_table
-from timing import BIN, HERE, Row, command, side_by_side
+from timing import BIN, HEADER, HERE, Row, command, side_by_side
 
 from streetnose import trainer
 from streetnose.trainer.data.write import save_csv, save_sniffs
@@ -80,15 +80,13 @@ def the_papers_parts() -> Iterator[Row]:
         lambda: peer.predict(unit[:1]),
         lambda: ours.transform(unit[:1]),
     )
-    random = np.random.default_rng(0)
-    for X, count in ((master, 10), (random.normal(size=(10_000, 16)), 100)):
-        y = X[:, -1] + random.normal(size=len(X))
-        yield side_by_side(
-            3,
-            f"SPXY, {count} of {len(X):,} by {X.shape[1]}",
-            lambda X=X, y=y, count=count: PeerSPXY(X, y, None, {}).get_sample_idxs(count),
-            partial(SPXY(count).fit, X, y),
-        )
+    y = master[:, -1] + np.random.default_rng(0).normal(size=len(master))
+    yield side_by_side(
+        5,
+        "SPXY, 10 of 508 by 900",
+        lambda: PeerSPXY(master, y, None, {}).get_sample_idxs(10),
+        partial(SPXY(10).fit, master, y),
+    )
 
 
 def main() -> None:
@@ -103,7 +101,7 @@ def main() -> None:
             *sniffs(folder / "many", 508, rounds=1),
             *the_papers_parts(),
         ]
-    print_table(["Work", "Peer", "streetnose", "Gain"], rows)
+    print_table(HEADER, rows)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -20,7 +19,8 @@ from streetnose.trainer import (
     transfer,
 )
 from streetnose.trainer.data.write import save_csv, save_sniffs
-from streetnose.trainer.report.text import evaluation_text, training_text
+from streetnose.trainer.report.score_text import evaluation_text
+from streetnose.trainer.report.text import training_text
 from streetnose.trainer.simulate import simulate_colocation, simulate_odours
 from streetnose.trainer.simulate.watch import watch_node, watched_node
 
@@ -189,11 +189,11 @@ def _update(folder: Path, say: Say) -> None:
     say("\n9. The second box runs the first one's model. Update it over MQTT while it runs.\n")
     config = read_config(folder / "node.toml")
     assert config.hardware.emulation
-    emulation = replace(config.hardware.emulation, log=folder / "neighbour.csv")
+    emulation = config.hardware.emulation._replace(log=folder / "neighbour.csv")
     with TemporaryDirectory() as keys:
         key = Path(keys, "streetnose.key")
-        hardware = replace(config.hardware, emulation=emulation)
-        config = replace(config, public_key=keygen(key), hardware=hardware)
+        hardware = config.hardware._replace(emulation=emulation)
+        config = config._replace(public_key=keygen(key), hardware=hardware)
         with watched_node(config) as (broker, next_reading):
             readings = [next_reading()]
             operator = Operator(broker, key=key, timeout="60s", protocol="3.1.1")

@@ -3,9 +3,8 @@
 import math
 import tomllib
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from streetnose.edge.linux.broker_config import KEYS as BROKER_KEYS
 from streetnose.edge.linux.broker_config import Broker, broker_config
@@ -35,15 +34,13 @@ _KEYS = (
 Parsed = TypeVar("Parsed")
 
 
-@dataclass(frozen=True)
-class OutboxConfig:
+class OutboxConfig(NamedTuple):
     root: Path
     keep: float
     replay_rate: float
 
 
-@dataclass(frozen=True)
-class NodeConfig:
+class NodeConfig(NamedTuple):
     node: str
     models: list[Path]
     engine: str | None  # None is by each file's suffix

@@ -1,9 +1,8 @@
 """The tables of node.toml that describe hardware: [channels], [sniff] and [emulate] together."""
 
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from streetnose.edge.linux.channel_config import Channel, channels_config
 from streetnose.edge.linux.sniff_config import (
@@ -17,16 +16,14 @@ from streetnose.edge.linux.table import Table
 from streetnose.protocol.errors import StreetnoseError
 
 
-@dataclass(frozen=True)
-class Emulation:
+class Emulation(NamedTuple):
     log: Path  # or for a sniff cycle, a folder of sniffs
     speed: float
     start: float | None
     pins: Path | None
 
 
-@dataclass(frozen=True)
-class Hardware:
+class Hardware(NamedTuple):
     channels: list[Channel]
     sniff: SniffConfig | None
     emulation: Emulation | None

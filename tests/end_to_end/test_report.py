@@ -102,6 +102,18 @@ def test_several_units_have_a_precision(report, opened):
     assert "SD between units" in page.inner_text("#epa")
 
 
+@pytest.mark.filterwarnings("error:constrained_layout")
+def test_a_crowd_of_units_leaves_room_for_the_figures(report, opened):
+    table = calibrated(**{f"unit{n}": lambda truth, n=n: truth + n / 50 for n in range(120)})
+    trainer.evaluate(
+        None, table, column=list(table.filter(like="unit")), target="no2", report=report
+    )
+    page = opened()
+    assert page.locator("#agreement tbody tr").count() == 120
+    assert page.locator("#series").bounding_box()["y"] < 1000
+    assert "unit119" in page.inner_text("#subject")
+
+
 def test_names_stay_text(tmp_path, report, opened):
     table = calibrated(**{HOSTILE: lambda truth: truth + 1, "b": lambda truth: truth})
     save_csv(table, path := tmp_path / f"{HOSTILE}.csv")

@@ -8,7 +8,8 @@ from streetnose.export.weight_file import encode_model
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.data.write import save_sniffs
 from streetnose.trainer.methods.odours.catalogue import METHODS
-from streetnose.trainer.report.text import evaluation_text, model_text
+from streetnose.trainer.report.score_text import evaluation_text
+from streetnose.trainer.report.text import model_text
 from streetnose.trainer.simulate import simulate_odours
 
 

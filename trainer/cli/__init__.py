@@ -10,11 +10,22 @@ from streetnose.edge.linux.extras import needs_extra
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.progress import show_progress
 
+# Their notes are the same for each of many files, and once is enough.
+_ON_FILES = ("streetnose.trainer.data", "streetnose.trainer.assessment")
+
 
 class _Notes(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._given: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
+        if (note := self.format(record)) in self._given:
+            return
+        if record.name.startswith(_ON_FILES):
+            self._given.add(note)
         # Looked up each time, since a display of progress stands in for it.
-        sys.stderr.write(f"{self.format(record)}\n")
+        sys.stderr.write(f"{note}\n")
 
 
 def main() -> None:

@@ -10,7 +10,7 @@ from streetnose import trainer
 from streetnose.export.output import DATA_SUFFIXES, PACKED_SUFFIXES
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.cli import options as shared
-from streetnose.trainer.report.text import evaluation_text
+from streetnose.trainer.report.score_text import evaluation_text
 
 log = logging.getLogger(__name__)
 

@@ -1,11 +1,14 @@
 """Fit and tune an epsilon-SVR with a Gaussian kernel, over one shared distance matrix."""
 
 import warnings
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
+from joblib import cpu_count
 from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVR
@@ -35,7 +38,8 @@ def fit_expansion(X: Floats, y: Floats, settings: Settings, max_rows: int) -> Ex
     rows = at_most(len(X), max_rows)
     inputs = in_32_bits(X[rows])
     kernel = gaussian_to(inputs, settings.gamma)(inputs)
-    support, weights, bias = _solve(kernel, y[rows], settings, _FINAL_STEPS)
+    with _quiet():
+        support, weights, bias = _solve(kernel, y[rows], settings, _FINAL_STEPS)
     if not len(support):  # every row is inside the tube, but a stage needs a vector
         return Expansion(settings.gamma, inputs[:1], np.zeros(1), bias)
     return Expansion(settings.gamma, inputs[support], weights, bias)
@@ -45,7 +49,8 @@ def solve_each(kernel: Floats, Y: Floats, settings: Settings) -> tuple[Floats, F
     """An SVR for each column of Y: its weights as a row, with one for each sample, and its bias."""
     weights, biases, solved = _solve_on_the_tube(kernel, Y, settings)
     for column in np.flatnonzero(~solved):
-        support, own, biases[column] = _solve(kernel, Y[:, column], settings, _FINAL_STEPS)
+        with _quiet():
+            support, own, biases[column] = _solve(kernel, Y[:, column], settings, _FINAL_STEPS)
         weights[column] = 0
         weights[column, support] = own
     return weights, biases
@@ -88,13 +93,18 @@ def tune(
 
     @cache
     def solutions(point: Point) -> list[Solution]:
-        settings, found = settings_at(point), []
-        for fold, target in enumerate(sample_targets):
+        settings = settings_at(point)
+        values = kernel(settings.gamma)
+
+        def without(fold: int) -> Solution:
             seen = np.flatnonzero(sample_blocks != fold)
-            own = kernel(settings.gamma).take(seen, axis=0).take(seen, axis=1)
-            support, weights, bias = _solve(own, target[seen], settings, _TUNING_STEPS)
-            found.append((seen[support], weights, bias))
-        return found
+            own = values.take(seen, axis=0).take(seen, axis=1)
+            support, weights, bias = _solve(
+                own, sample_targets[fold, seen], settings, _TUNING_STEPS
+            )
+            return seen[support], weights, bias
+
+        return list(threads.map(without, range(len(sample_targets))))
 
     def cost(point: Point) -> float:
         values, errors = kernel(settings_at(point).gamma), []
@@ -105,9 +115,13 @@ def tune(
             )
         return rmse(np.concatenate(errors))
 
-    best = pattern_search(cost, _point(start), list(zip(_point(low), _point(high), strict=True)))
+    # The solver lets other threads run.
+    with _quiet(), ThreadPoolExecutor(cpu_count()) as threads:
+        bounds = list(zip(_point(low), _point(high), strict=True))
+        best = pattern_search(cost, _point(start), bounds)
+        by_fold = solutions(best)
     settings, predicted = settings_at(best), np.empty(len(X))
-    for fold, (support, weights, bias) in enumerate(solutions(best)):
+    for fold, (support, weights, bias) in enumerate(by_fold):
         unseen = blocks == fold
         predicted[unseen] = gaussian_to(sample[support], settings.gamma)(X[unseen]) @ weights + bias
     return settings, predicted
@@ -131,11 +145,15 @@ def _solve(kernel: Floats, y: Floats, settings: Settings, steps: int) -> Solutio
         tol=tolerance,
         max_iter=steps * rows,
     )
-    quiet = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
-    with quiet, config_context(assume_finite=True, skip_parameter_validation=True):
+    with config_context(assume_finite=True, skip_parameter_validation=True):
         machine.fit(kernel, y, importance)
     real = machine.support_ < rows
     return machine.support_[real], machine.dual_coef_[0, real], float(machine.intercept_[0])
+
+
+def _quiet() -> AbstractContextManager[None]:
+    """The solver is cut short on purpose. This is not for several threads at once."""
+    return warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
 
 
 def _point(settings: Settings) -> Point:

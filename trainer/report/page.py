@@ -1,7 +1,6 @@
 """One HTML page that opens offline."""
 
 from datetime import UTC, datetime
-from importlib.metadata import version
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -15,6 +14,7 @@ from streetnose.trainer.assessment.comparison import Comparison
 from streetnose.trainer.data import units as measures
 from streetnose.trainer.report import plots, words
 from streetnose.trainer.report.verdict import verdict
+from streetnose.trainer.sealing import VERSION
 
 
 class Picture(NamedTuple):
@@ -53,6 +53,7 @@ def report_page(units: list[Comparison], summary: dict[str, Any], carrying: Carr
         verdict=verdict(units, summary),
         units=units,
         first=first,
+        is_crowd=plots.is_crowd(units),
         precision=summary.get("precision"),
         pictures=pictures,
         carrying=carrying,
@@ -60,7 +61,7 @@ def report_page(units: list[Comparison], summary: dict[str, Any], carrying: Carr
         error_after=error_of(first),
         notes=list(dict.fromkeys(note for own in units for note in own.notes)),
         celsius=measures.CELSIUS[first.standard],
-        version=version("streetnose"),
+        version=VERSION,
         today=f"{datetime.now(UTC):%Y-%m-%d}",
     )
 

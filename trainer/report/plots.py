@@ -1,69 +1,32 @@
-"""The report's figures, as SVG that needs no script and prints sharply."""
+"""The report's figures."""
 
-import base64
-import io
-import warnings
-from collections.abc import Callable, Sequence
-from functools import wraps
-from typing import Any, ParamSpec
+from collections.abc import Sequence
+from typing import Any
 
-import matplotlib
 import numpy as np
 import pandas as pd
-from matplotlib import dates, ticker
+from matplotlib import ticker
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from streetnose.trainer.assessment.comparison import Comparison
 from streetnose.trainer.assessment.standards import EU, expanded_uncertainty
 from streetnose.trainer.data.units import spelled
+from streetnose.trainer.report.canvas import (
+    COLOURS,
+    GREY,
+    HALF,
+    INK,
+    WIDE,
+    as_image,
+    dated,
+    legend_above,
+    new_axes,
+)
 from streetnose.trainer.report.words import title_of
 
-# They stay apart for readers who do not tell red from green.
-COLOURS = ("#0b6fb8", "#d55e00", "#009e73", "#b5539c", "#c79100", "#56b4e9", "#7a5c3e", "#6f42c1")
-INK, GREY = "#1c2733", "#8794a1"
-WIDE, HALF = (9.6, 3.1), (4.7, 3.7)
-
-_STYLE: Any = {
-    "axes.edgecolor": GREY,
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "axes.labelcolor": INK,
-    "axes.spines.right": False,
-    "axes.spines.top": False,
-    "figure.constrained_layout.use": True,
-    "font.size": 9,
-    "grid.color": "#e8ecf0",
-    "legend.frameon": False,
-    "svg.hashsalt": "streetnose",
-    "text.parse_math": False,  # users' names may hold dollars
-    "xtick.color": INK,
-    "ytick.color": INK,
-}
 _MAX_POINTS = 3000  # drawn one by one; more become a picture
-_MAX_LABELS, _MAX_LETTERS, _LETTERS_AN_INCH = 30, 40, 12
-
-Arguments = ParamSpec("Arguments")
-
-
-def _as_image(draw: Callable[Arguments, Axes]) -> Callable[Arguments, str]:
-    """In an image, nothing that a user has named can act on the page."""
-
-    @wraps(draw)
-    def image(*args: Arguments.args, **kwargs: Arguments.kwargs) -> str:
-        content = io.BytesIO()
-        with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph")
-            figure = draw(*args, **kwargs).figure
-            assert isinstance(figure, Figure)
-            figure.savefig(content, format="svg", dpi=160, metadata={"Date": None, "Creator": None})
-        return "data:image/svg+xml;base64," + base64.b64encode(content.getvalue()).decode()
-
-    return image
-
-
-def _axes(size: tuple[float, float], x: str = "", y: str = "") -> Axes:
-    return Figure(size).add_subplot(xlabel=x, ylabel=y)
+_MAX_LABELS = 30
+_FAINT = "50"  # an opacity, in hex
 
 
 def _amount(unit: Comparison, what: str = "") -> str:
@@ -71,15 +34,26 @@ def _amount(unit: Comparison, what: str = "") -> str:
     return (what or title_of(name)) + f" ({measure})" * bool(measure)
 
 
+def is_crowd(units: Sequence[Comparison]) -> bool:
+    """Too many to tell apart, so they share one faint colour and one entry in a legend."""
+    return len(units) > len(COLOURS)
+
+
 def _each(units: Sequence[Comparison]) -> list[tuple[Comparison, str]]:
-    return [(own, COLOURS[place % len(COLOURS)]) for place, own in enumerate(units)]
+    if is_crowd(units):
+        return [(own, COLOURS[0] + _FAINT) for own in units]
+    return list(zip(units, COLOURS, strict=False))
 
 
-def _dots(axes: Axes, x: Any, y: Any, colour: str, label: str | None = None) -> None:
-    size, alpha = (9, 0.55) if len(x) < 1000 else (4, 0.3)
-    axes.scatter(
-        x, y, size, colour, alpha=alpha, linewidths=0, label=label, rasterized=len(x) > 500
-    )
+def _entries(units: Sequence[Comparison], labels: Sequence[str]) -> list[str | None]:
+    named = [f"each of the {len(units)} units"] if is_crowd(units) else labels
+    return [*named, *[None] * (len(units) - len(named))]
+
+
+def _dots(axes: Axes, x: Any, y: Any, colour: str, units: int, label: str | None = None) -> None:
+    count = len(x) * units
+    size, alpha = (9, 0.55) if count < 1000 else (4, 0.3)
+    axes.scatter(x, y, size, colour, alpha=alpha, linewidths=0, label=label, rasterized=count > 500)
 
 
 def _with_gaps(unit: Comparison) -> pd.DataFrame:
@@ -89,56 +63,31 @@ def _with_gaps(unit: Comparison) -> pd.DataFrame:
     return unit.table.reindex(unit.table.index.union(ends))
 
 
-def _dated(axes: Axes) -> Axes:
-    locator = dates.AutoDateLocator()  # type: ignore[no-untyped-call]
-    axes.xaxis.set_major_locator(locator)
-    axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
-    axes.margins(x=0.005)
-    return axes
-
-
-def _legend_above(axes: Axes) -> None:
-    """As many abreast as fit, or the legend would squeeze the plot."""
-    handles, labels = axes.get_legend_handles_labels()
-    labels = [own[:_MAX_LETTERS] for own in labels]
-    room = _LETTERS_AN_INCH * axes.figure.bbox.width / axes.figure.dpi
-    columns = max(int(room // (max(map(len, labels)) + 8)), 1)
-    axes.legend(
-        handles, labels, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, borderaxespad=0.2
-    )
-
-
-@_as_image
+@as_image
 def series(units: Sequence[Comparison], labels: Sequence[str]) -> Axes:
-    axes = _axes(WIDE, "", _amount(units[0]))
+    axes = new_axes(WIDE, "", _amount(units[0]))
     longest = _with_gaps(max(units, key=lambda own: len(own.table)))
     style: Any = {
         "linewidth": 1.1 if len(longest) < 1000 else 0.5,
-        "rasterized": len(longest) > _MAX_POINTS,
+        "rasterized": len(longest) * len(units) > _MAX_POINTS,
     }
     axes.plot(longest["actual"], color=INK, label="reference", zorder=3, **style)
-    for (unit, colour), label in zip(_each(units), labels, strict=True):
+    for (unit, colour), label in zip(_each(units), _entries(units, labels), strict=True):
         table = _with_gaps(unit)
         axes.plot(table["predicted"], color=colour, label=label, **style)
         if "uncertainty" in table and len(units) == 1:
             low, high = (table["predicted"] + sign * table["uncertainty"] for sign in (-1, 1))
             band = {"color": colour, "alpha": 0.16, "linewidth": 0, "label": "its 95% uncertainty"}
             axes.fill_between(table.index, low, high, **(style | band))
-    _legend_above(axes)
-    return _dated(axes)
+    legend_above(axes)
+    return dated(axes)
 
 
-@_as_image
+@as_image
 def scatter(units: Sequence[Comparison], labels: Sequence[str] = ()) -> Axes:
-    axes = _axes(HALF, _amount(units[0], "Reference"), _amount(units[0], "Sensor"))
-    for place, (unit, colour) in enumerate(_each(units)):
-        _dots(
-            axes,
-            unit.table["actual"],
-            unit.table["predicted"],
-            colour,
-            labels[place] if labels else None,
-        )
+    axes = new_axes(HALF, _amount(units[0], "Reference"), _amount(units[0], "Sensor"))
+    for (unit, colour), label in zip(_each(units), _entries(units, labels), strict=True):
+        _dots(axes, unit.table["actual"], unit.table["predicted"], colour, len(units), label)
     start = float(units[0].table["actual"].mean())
     axes.axline((start, start), slope=1, color=INK, linewidth=0.8, label="1:1")
     if len(units) == 1 and (slope := units[0].scores["slope"]) is not None:
@@ -146,14 +95,14 @@ def scatter(units: Sequence[Comparison], labels: Sequence[str] = ()) -> Axes:
         axes.axline(
             (start, fitted), slope=slope, color=COLOURS[1], linewidth=1, label="fitted line"
         )
-    _legend_above(axes)
+    legend_above(axes)
     return axes
 
 
-@_as_image
+@as_image
 def residuals(units: Sequence[Comparison], against: str, label: str) -> Axes:
     """`against` is a column of the tables, or "time"."""
-    axes = _axes(
+    axes = new_axes(
         (9.6, 2.3) if against == "time" else (4.7, 2.7),
         label,
         _amount(units[0], "Sensor less reference"),
@@ -161,12 +110,12 @@ def residuals(units: Sequence[Comparison], against: str, label: str) -> Axes:
     for unit, colour in _each(units):
         if against == "time" or against in unit.table:
             x = unit.table.index if against == "time" else unit.table[against]
-            _dots(axes, x, unit.table["predicted"] - unit.table["actual"], colour)
+            _dots(axes, x, unit.table["predicted"] - unit.table["actual"], colour, len(units))
     axes.axhline(0, color=INK, linewidth=0.8)
-    return _dated(axes) if against == "time" else axes
+    return dated(axes) if against == "time" else axes
 
 
-@_as_image
+@as_image
 def completeness(units: Sequence[Comparison], labels: Sequence[str]) -> Axes:
     assert units[0].days is not None
     rows = [own.days["sensor"] for own in units if own.days is not None] + [
@@ -174,7 +123,8 @@ def completeness(units: Sequence[Comparison], labels: Sequence[str]) -> Axes:
     ]
     table = pd.concat(rows, axis=1, sort=True)
     edges = table.index.append(pd.DatetimeIndex(table.index[-1:]) + pd.Timedelta(days=1))
-    axes = _axes((9.6, 0.85 + 0.28 * len(rows)))
+    lines = min(len(rows), _MAX_LABELS)
+    axes = new_axes((9.6, 0.85 + 0.28 * lines))
     cells = axes.pcolormesh(
         edges,
         range(len(rows) + 1),
@@ -182,20 +132,26 @@ def completeness(units: Sequence[Comparison], labels: Sequence[str]) -> Axes:
         cmap="Blues",
         vmin=0,
         vmax=1,
-        rasterized=len(table) > 100,
+        rasterized=table.size > 200,
     )
-    axes.set_yticks(np.arange(len(rows)) + 0.5, [*labels, "reference"])
+    every = -(-len(rows) // _MAX_LABELS)
+    axes.set_yticks((np.arange(len(rows)) + 0.5)[::-every], [*labels, "reference"][::-every])
     axes.invert_yaxis()
     axes.grid(False)
     axes.figure.colorbar(
-        cells, ax=axes, format=ticker.PercentFormatter(1), aspect=6, pad=0.01, ticks=(0, 1)
+        cells,
+        ax=axes,
+        format=ticker.PercentFormatter(1),
+        aspect=max(lines, 6),
+        pad=0.01,
+        ticks=(0, 1),
     )
-    return _dated(axes)
+    return dated(axes)
 
 
-@_as_image
+@as_image
 def coverage(units: Sequence[Comparison]) -> Axes:
-    axes = _axes(
+    axes = new_axes(
         HALF, "Error, as a share of the stated uncertainty", "Share of values with no more"
     )
     for unit, colour in _each(units):
@@ -215,9 +171,9 @@ def coverage(units: Sequence[Comparison]) -> Axes:
     return axes
 
 
-@_as_image
+@as_image
 def eu_curve(units: Sequence[Comparison], u_ref: float) -> Axes:
-    axes = _axes(HALF, _amount(units[0]), "Relative expanded uncertainty (%)")
+    axes = new_axes(HALF, _amount(units[0]), "Relative expanded uncertainty (%)")
     figures, highest = units[0].scores["eu"], max(float(own.table["actual"].max()) for own in units)
     end = 1.1 * max(highest, figures["level"] if figures else 0, 1e-9)
     levels = np.linspace(end / 400, end, 400)
@@ -243,9 +199,9 @@ def eu_curve(units: Sequence[Comparison], u_ref: float) -> Axes:
     return axes
 
 
-@_as_image
+@as_image
 def by_samples(errors: dict[int, float], before: float | None, label: str) -> Axes:
-    axes = _axes(HALF, "Samples", label)
+    axes = new_axes(HALF, "Samples", label)
     axes.plot(
         list(errors), list(errors.values()), "o-", color=COLOURS[0], label="after the transfer"
     )
@@ -259,7 +215,7 @@ def by_samples(errors: dict[int, float], before: float | None, label: str) -> Ax
     return axes
 
 
-@_as_image
+@as_image
 def grid(
     values: Any,
     rows: Sequence[str],
@@ -269,7 +225,7 @@ def grid(
 ) -> Axes:
     """Shares from 0 to 1 as shades, with their `texts` where there is room."""
     size = min(9.6, 2.4 + 0.75 * len(columns)), min(9.6, 1.5 + 0.36 * len(rows))
-    axes, is_large = _axes(size, *axis_names), max(len(rows), len(columns)) > _MAX_LABELS
+    axes, is_large = new_axes(size, *axis_names), max(len(rows), len(columns)) > _MAX_LABELS
     axes.imshow(values, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="none")
     font = 6 if is_large else 9
     slant: Any = (

@@ -1,13 +1,7 @@
-"""Summaries for a terminal."""
-
-from typing import Any
+"""What `train`, `transfer` and `inspect` print."""
 
 from streetnose.protocol.durations import format_duration
-from streetnose.trainer.report.words import amount, eu_sentence, target_range
-
-Summary = dict[str, Any]
-
-_MAX_NAMED_COLUMNS = 8
+from streetnose.trainer.report.words import Summary, aligned, amount, intervals_of
 
 
 def training_text(model: Summary) -> str:
@@ -29,7 +23,7 @@ def _sniff_training(model: Summary) -> str:
             for own in scores["candidates"]
         ]
         lines += [f"Classes: {', '.join(target['classes'])}", "", f"On held-out sniffs{held_out}:"]
-        return "\n".join(lines + _table(*rows))
+        return "\n".join(lines + aligned(*rows))
     errors = [
         (
             f"baseline: {name}"
@@ -38,7 +32,7 @@ def _sniff_training(model: Summary) -> str:
         )
         for name, own in scores["baselines"].items()
     ]
-    return "\n".join([*lines, "", f"RMSE on held-out sniffs{held_out}:", *_table(*errors)])
+    return "\n".join([*lines, "", f"RMSE on held-out sniffs{held_out}:", *aligned(*errors)])
 
 
 def _brier(candidate: Summary) -> str:
@@ -57,25 +51,8 @@ def _parts(model: Summary) -> list[str]:
             (channel["name"], *(f"{share:.{digits}%}" for share in shares))
             for channel, shares in zip(model["channels"], parts[key], strict=True)
         ]
-        lines += [titles[key], *_table(("", *parts["phases"]), *rows), ""]
+        lines += [titles[key], *aligned(("", *parts["phases"]), *rows), ""]
     return lines
-
-
-def _confusion(scores: Summary) -> list[str]:
-    """Beyond a few classes, the columns go by the rows' numbers."""
-    matrix = scores["confusion"]
-    classes = list(next(iter(matrix.values())))
-    numbered = len(classes) > _MAX_NAMED_COLUMNS
-    numbers = {name: str(number + 1) for number, name in enumerate(classes)}
-    rows = [
-        (
-            f"{numbers.get(name, '')} {name}".strip() if numbered else name,
-            *(str(count or ".") for count in (*counts.values(), scores["unknown"][name])),
-        )
-        for name, counts in matrix.items()
-    ]
-    header = ("", *(numbers.values() if numbered else classes), "(unknown)")
-    return ["", "True classes in rows, and answers in columns:", *_table(header, *rows)]
 
 
 def _stream_training(model: Summary) -> str:
@@ -83,10 +60,10 @@ def _stream_training(model: Summary) -> str:
     unit = target["unit"]
     baseline = "weather only" if scores["has_weather"] else "a constant"
     lines = [
-        f"Model {model['id']} for {target['name']}, from {_intervals(scores | origin)}",
+        f"Model {model['id']} for {target['name']}, from {intervals_of(scores | origin)}",
         "",
         "RMSE on held-out blocks of that time:",
-        *_table(
+        *aligned(
             (f"this model ({origin['method']})", amount(scores["rmse"], unit)),
             ("linear regression", amount(scores["linear_rmse"], unit)),
             (baseline, amount(scores["weather_only_rmse"], unit)),
@@ -122,13 +99,13 @@ def model_text(model: Summary) -> str:
             + (f" in {origin['reference']}" if "reference" in origin else ""),
             "",
             f"{', '.join(['Channels', *sampling])}, and their ranges:",
-            *_table(*channels),
+            *aligned(*channels),
             "",
             *_parts(model),
             f"Stages, with {model['support_vectors']} support vectors:"
             if stages
             else "An ONNX graph",
-            *_table(*stages),
+            *aligned(*stages),
         ]
     )
 
@@ -142,7 +119,7 @@ def _transferred(model: Summary) -> str:
             f"{transfer['unit']} on {transfer['samples']} samples ({transfer['method']})",
             "",
             f"{kind} to expect:",
-            *_table(
+            *aligned(
                 ("on this unit", _error(transfer["expected_error"], target)),
                 ("on the master", _error(transfer["master_error"], target)),
             ),
@@ -169,73 +146,8 @@ def transfer_text(outcomes: list[Summary], target: Summary) -> str:
         for note in own.get("notes") or [own.get("error")]
         if note
     ]
-    return "\n".join([*(line[2:] for line in _table(*rows)), *([""] if notes else []), *notes])
-
-
-def evaluation_text(scores: Summary) -> str:
-    if "units" not in scores:
-        return _unit_text(scores)
-    texts = [f"{own['name']}: {_unit_text(own)}" for own in scores["units"]]
-    if between := scores["precision"]:
-        spread = amount(between["sd"], scores["units"][0]["unit"])
-        rows = [("SD", spread), ("CV", amount(between["cv_percent"], "%")), *_epa(between)]
-        texts.append(
-            "\n".join([f"Between the units, on {between['intervals']} means", "", *_table(*rows)])
-        )
-    return "\n\n".join(texts)
-
-
-def _epa(scores: Summary) -> list[tuple[str, str]]:
-    if not scores.get("epa"):
-        return []
-    missed = [f"{own['name']} ({target_range(own)})" for own in scores["epa"] if not own["met"]]
-    return [("US EPA targets", f"missed: {', '.join(missed)}" if missed else "met on this data")]
-
-
-def _unit_text(scores: Summary) -> str:
-    unit, things = scores["unit"], "sniffs" if "sniffs" in scores else "intervals"
-    if "accuracy" in scores:
-        rows = [
-            ("accuracy", f"{scores['accuracy']:.1%}"),
-            ("mean confidence", f"{scores['mean_confidence']:.1%}"),
-            ("unknown", f"{scores['share_unknown']:.1%}"),
-        ]
-    else:
-        rows = [
-            ("RMSE", amount(scores["rmse"], unit)),
-            ("MAE", amount(scores["mae"], unit)),
-            ("bias", amount(scores["bias"], unit)),
-            ("R²", amount(scores["r2"])),
-            ("slope", amount(scores["slope"])),
-            ("intercept", amount(scores["intercept"], unit)),
-        ]
-    if scores.get("coverage") is not None:
-        held = f"held in {scores['coverage']:.0%} of the {things}"
-        rows.append(("95% uncertainty", f"±{amount(scores['mean_uncertainty'], unit)}, {held}"))
-    if scores["share_ok"] is not None:
-        rows.append(("quality ok", f"{scores['share_ok']:.0%} of the rows"))
-    rows += _epa(scores) + (
-        [("EU uncertainty", eu_sentence(scores["eu"]))] if scores.get("eu") else []
-    )
-    if scores.get("sniffs_left_out"):
-        rows.append(("not scored", f"{scores['sniffs_left_out']} with no label or no prediction"))
-    scored = f"{scores['sniffs']} sniffs" if "sniffs" in scores else _intervals(scores)
-    title = f"Model {scores['model']} for" if scores["model"] else "Readings of"
-    title += f" {scores['target']}, on {scored}"
-    return "\n".join(
-        [title, "", *_table(*rows), *(_confusion(scores) if "accuracy" in scores else [])]
-    )
-
-
-def _intervals(summary: Summary) -> str:
-    length = format_duration(summary["interval"])
-    return f"{summary['intervals']} means of {length}, {summary['from']} to {summary['until']}"
+    return "\n".join([*(line[2:] for line in aligned(*rows)), *([""] if notes else []), *notes])
 
 
 def _error(value: float, target: Summary) -> str:
     return f"{value:.1%} wrong" if "classes" in target else amount(value, target["unit"])
-
-
-def _table(*rows: tuple[str, ...]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(["", *map(str.ljust, row, widths)]).rstrip() for row in rows]

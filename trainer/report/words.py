@@ -2,7 +2,10 @@
 
 from typing import Any
 
+from streetnose.protocol.durations import format_duration
 from streetnose.trainer.data.units import spelled
+
+Summary = dict[str, Any]
 
 
 def amount(value: float | None, unit: str | None = None, absent: str = "undefined") -> str:
@@ -40,3 +43,13 @@ def eu_sentence(figures: dict[str, Any]) -> str:
     return f"{text}, {outcome} the 25% for indicative measurement" + (
         f" (it meets the class {number} figure on this data)" if number else ""
     )
+
+
+def intervals_of(summary: Summary) -> str:
+    length = format_duration(summary["interval"])
+    return f"{summary['intervals']} means of {length}, {summary['from']} to {summary['until']}"
+
+
+def aligned(*rows: tuple[str, ...]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(["", *map(str.ljust, row, widths)]).rstrip() for row in rows]

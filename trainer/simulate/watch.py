@@ -6,7 +6,6 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -35,7 +34,7 @@ def watched_node(
 ) -> Iterator[tuple[str, NextReading]]:
     """Yield the broker's address, and a function that waits for the next reading."""
     stop, arrivals = threading.Event(), queue.Queue[bytes]()
-    emulation = config.hardware.emulation and replace(config.hardware.emulation, speed=1e6)
+    emulation = config.hardware.emulation and config.hardware.emulation._replace(speed=1e6)
     subscriber = Client(CallbackAPIVersion.VERSION2)
     subscriber.on_subscribe = lambda *_: arrivals.put(b"")
     subscriber.message_callback_add(
@@ -47,11 +46,10 @@ def watched_node(
         subscriber.loop_start()
         try:
             arrivals.get(timeout=10)
-            hurried = replace(
-                config,
+            hurried = config._replace(
                 broker=Broker(HOST, port, tls=False, protocols=("3.1.1",)),
-                outbox=replace(config.outbox, root=Path(state)),
-                hardware=replace(config.hardware, emulation=emulation),
+                outbox=config.outbox._replace(root=Path(state)),
+                hardware=config.hardware._replace(emulation=emulation),
             )
             node = pool.submit(run_node, hurried, stop, readings)
             yield f"mqtt://{HOST}:{port}", lambda: json.loads(arrivals.get(timeout=10))

@@ -70,8 +70,9 @@ class NearestNeighbour(Decider):
         self.size_ = float(vectors.var(axis=0).sum()) or 1.0
         self.vectors_, self.is_narrow_ = vectors, False
         if self.narrow and vectors.size > _NARROW_FROM:
-            steps = in_32_bits(abs(vectors).max(axis=0) / 127 + 1e-30)
-            rounded = np.round(vectors / steps) * steps
+            steps = in_32_bits(np.maximum(vectors.max(axis=0), -vectors.min(axis=0)) / 127 + 1e-30)
+            rounded = vectors / steps
+            np.multiply(np.rint(rounded, out=rounded), steps, out=rounded)
             before, after = (numbers[_nearest_other(vectors, own)] for own in (vectors, rounded))
             if (before == after).all():
                 self.vectors_, self.steps_, self.is_narrow_ = rounded, steps, True
@@ -152,6 +153,8 @@ class PlainSVM(Decider):
 
 def _nearest_other(X: Floats, vectors: Floats) -> Indices:
     rows = at_most(len(X), 500)
-    distances = distances_to(vectors)(X[rows])
+    # Less each row's own square, which is in all its distances alike.
+    tested = X if len(rows) == len(X) else X[rows]
+    distances = np.vecdot(vectors, vectors) - 2 * (tested @ vectors.T)
     distances[np.arange(len(rows)), rows] = np.inf
     return np.asarray(distances.argmin(axis=1))
