@@ -32,13 +32,16 @@ lint: install
 	$(BIN)/mypy --strict $(addprefix -p streetnose.,protocol edge export trainer)
 	$(BIN)/lint-imports
 
+bench: export PYTHONPATH := tests:tests/faults
 bench: install
 	$(BIN)/python -m compileall -q build
 	$(BIN)/python benchmarks/accuracy.py
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/parts.py
+	$(BIN)/python benchmarks/sizes.py
 	$(BIN)/python benchmarks/node.py
-	PYTHONPATH=tests:tests/faults $(BIN)/python benchmarks/fleet.py
+	$(BIN)/python benchmarks/fleet.py
+	$(BIN)/python benchmarks/fleet_sizes.py
 	$(BIN)/python benchmarks/drift.py
 	$(BIN)/python benchmarks/transfer_logs.py
 	$(BIN)/python benchmarks/transfer_sniffs.py

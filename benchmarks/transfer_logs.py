@@ -18,8 +18,8 @@ from sklearn.linear_model import LinearRegression
 from tables import print_table
 
 from streetnose import trainer
-from streetnose.trainer.fleet.transferring import METHODS
 from streetnose.trainer.simulate import simulate_colocation
+from streetnose.trainer.transfers.transferring import METHODS
 
 DAY = pd.Timedelta(days=1)
 CHEMOTOOLS = {

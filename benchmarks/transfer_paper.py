@@ -18,9 +18,9 @@ from transfer_logs import errors, hourly_predictions, ring, trained
 
 from streetnose import trainer
 from streetnose.protocol.errors import StreetnoseError
-from streetnose.trainer.fleet.transferring import METHODS
 from streetnose.trainer.methods import SVRStandardization
 from streetnose.trainer.simulate import simulate_sniffs
+from streetnose.trainer.transfers.transferring import METHODS
 
 COUNTS = (1, 2, 3, 4, 6, 8, 10, 15, 20, 30, 45, 60)
 SELECTORS = ("kennard-stone", "spxy", "medoids")

@@ -16,8 +16,8 @@ from tables import print_table
 
 from streetnose import trainer
 from streetnose.trainer import Sniffs
-from streetnose.trainer.fleet.choosing import SELECTORS
-from streetnose.trainer.fleet.transferring import METHODS
+from streetnose.trainer.transfers.choosing import SELECTORS
+from streetnose.trainer.transfers.transferring import METHODS
 
 
 def twin_pair(master: Sniffs, unit: Sniffs) -> dict[str, float]:

@@ -2,8 +2,10 @@
 
 import os
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from streetnose.protocol.errors import StreetnoseError
 
@@ -25,13 +27,20 @@ def check_writable(path: Path, inputs: Sequence[Path] = ()) -> None:
 
 
 def write_atomically(path: str | Path, content: bytes) -> None:
-    check_writable(Path(path))
-    target = Path(path).resolve()
+    with drafted(Path(path)) as file:
+        file.write(content)
+
+
+@contextmanager
+def drafted(path: Path) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` only once it is whole."""
+    check_writable(path)
+    target = path.resolve()
     draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
         try:
             with draft.open("xb") as file:
-                file.write(content)
+                yield file
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(target)

@@ -8,18 +8,14 @@ if TYPE_CHECKING:
     from streetnose.export.bundle import bundle as bundle
     from streetnose.export.onnx_file import save_onnx as save_onnx
     from streetnose.export.weight_file import save_model as save_model
+    from streetnose.trainer.assessment.evaluation import evaluate as evaluate
     from streetnose.trainer.conversion import convert as convert
     from streetnose.trainer.dashboard.server import serve_dashboard as serve_dashboard
     from streetnose.trainer.data.sniffs import Sniffs as Sniffs
     from streetnose.trainer.drift.sources import check_drift as check_drift
-    from streetnose.trainer.evaluation import evaluate as evaluate
-    from streetnose.trainer.fleet.selection import select as select
     from streetnose.trainer.fleet.subscriber import subscribe as subscribe
-    from streetnose.trainer.fleet.transferring import transfer as transfer
-    from streetnose.trainer.fleet.transferring import transfer_fleet as transfer_fleet
     from streetnose.trainer.models import inspect as inspect
     from streetnose.trainer.models import load_model as load_model
-    from streetnose.trainer.pipelines import save_pipeline as save_pipeline
     from streetnose.trainer.prediction import predict as predict
     from streetnose.trainer.prediction import predictor as predictor
     from streetnose.trainer.progress import show_progress as show_progress
@@ -30,7 +26,11 @@ if TYPE_CHECKING:
     from streetnose.trainer.store.overview import forget as forget
     from streetnose.trainer.store.overview import status as status
     from streetnose.trainer.store.pulling import pull as pull
-    from streetnose.trainer.training import train as train
+    from streetnose.trainer.training.pipelines import save_pipeline as save_pipeline
+    from streetnose.trainer.training.train import train as train
+    from streetnose.trainer.transfers.selection import select as select
+    from streetnose.trainer.transfers.transferring import transfer as transfer
+    from streetnose.trainer.transfers.transferring import transfer_fleet as transfer_fleet
 
 _HOMES = {
     "Operator": "trainer.releases.deploying",
@@ -39,7 +39,7 @@ _HOMES = {
     "check_drift": "trainer.drift.sources",
     "collect": "trainer.store.collector",
     "convert": "trainer.conversion",
-    "evaluate": "trainer.evaluation",
+    "evaluate": "trainer.assessment.evaluation",
     "forget": "trainer.store.overview",
     "inspect": "trainer.models",
     "keygen": "trainer.releases.keys",
@@ -50,15 +50,15 @@ _HOMES = {
     "pull": "trainer.store.pulling",
     "save_model": "export.weight_file",
     "save_onnx": "export.onnx_file",
-    "save_pipeline": "trainer.pipelines",
-    "select": "trainer.fleet.selection",
+    "save_pipeline": "trainer.training.pipelines",
+    "select": "trainer.transfers.selection",
     "serve_dashboard": "trainer.dashboard.server",
     "show_progress": "trainer.progress",
     "status": "trainer.store.overview",
     "subscribe": "trainer.fleet.subscriber",
-    "train": "trainer.training",
-    "transfer": "trainer.fleet.transferring",
-    "transfer_fleet": "trainer.fleet.transferring",
+    "train": "trainer.training.train",
+    "transfer": "trainer.transfers.transferring",
+    "transfer_fleet": "trainer.transfers.transferring",
 }
 
 

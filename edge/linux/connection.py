@@ -115,6 +115,10 @@ class Connection:
     def subscribe(self, topics: Sequence[str], qos: int = 1) -> int:
         return self._client.subscribe([(topic, qos) for topic in topics])[1] or 0
 
+    def subscribe_retained(self, topics: Sequence[str]) -> int:
+        """At QoS 1, a broker would drop those of a large fleet that overflow its queue."""
+        return self.subscribe(topics, qos=0)
+
     def unsubscribe(self, topic: str) -> None:
         self._client.unsubscribe(topic)
 

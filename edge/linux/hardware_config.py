@@ -28,6 +28,10 @@ class Hardware(NamedTuple):
     sniff: SniffConfig | None
     emulation: Emulation | None
 
+    @property
+    def is_on_request(self) -> bool:
+        return bool(self.sniff and not self.sniff.every)
+
 
 def hardware_config(top: Table, folder: Path) -> Hardware:
     values, channels = top.values, channels_config(top.get("channels"))

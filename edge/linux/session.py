@@ -149,6 +149,7 @@ class Session:
             "clock_synced": self._clock.is_synced(),
             "disk_free": free,
             "lost": self.outbox.lost,
+            "on_request": self._config.hardware.is_on_request,
             "outboxes": self.outbox.held(),
             "problems": self._problems.lines(),
             **self._releases.health(),

@@ -4,6 +4,7 @@ import time
 from contextlib import closing
 
 import pytest
+from paho.mqtt import publish
 
 from streetnose import trainer
 
@@ -50,6 +51,19 @@ def test_what_is_not_stored_is_not_acknowledged(broker, tmp_path, protocol):
         assert count() == 0
         with collector:
             until(lambda: count() == 1)
+
+
+def test_a_fleet_beyond_the_brokers_queue_is_known_whole(broker, tmp_path):
+    place, config, count = tmp_path / "fleet.db", tmp_path / "broker.toml", 1500
+    config.write_text('[mqtt]\nprotocol = "3.1.1"')
+    latest = [reading(1, f"n{n}") for n in range(count)]
+    states = [(own.topic.replace("readings", "state"), own.payload, 1, True) for own in latest]
+    publish.multiple(states, "127.0.0.1", broker.port)
+    address = f"mqtt://127.0.0.1:{broker.port}"
+    watched = run(BIN / "streetnose", "watch", "--broker", address, "--count", count)
+    assert len(watched.stdout.splitlines()) == count
+    with CollectorProcess(broker.port, place, tmp_path / "log", f"--config={config}"):
+        until(lambda: len(trainer.status(place)["nodes"]) == count)
 
 
 def test_a_real_node_gives_its_past_to_a_late_collector(broker, configure, tmp_path):

@@ -90,6 +90,7 @@ def test_a_request_starts_one_cycle_and_a_retained_one_none(folder, broker):
         [NODE, "run", "--config", nose_toml(folder, broker.port, sniff="")]
     ) as node:
         assert status(1) == ["online"]
+        assert broker.subscribe("health")(1)[0]["on_request"] is True
         for number in (1, 2):
             request()
             assert take(1)[0]["seq"] == number

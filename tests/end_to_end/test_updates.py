@@ -13,7 +13,7 @@ from streetnose import trainer
 from streetnose.edge.linux.numpy_ops import to_matrix
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.data.write import save_sniffs
-from streetnose.trainer.sealing import sealed
+from streetnose.trainer.training.sealing import sealed
 
 from lamp_posts import LampPosts
 from support import BIN, nose_toml, run, until

@@ -13,9 +13,9 @@ from streetnose.edge.linux import numpy_ops
 from streetnose.edge.linux.onnx_engine import OnnxEngine
 from streetnose.export.onnx_file import to_onnx
 from streetnose.export.weight_file import encode_model
-from streetnose.trainer.fleet.transferring import METHODS
 from streetnose.trainer.methods.odours import catalogue
 from streetnose.trainer.prediction import sniff_rows
+from streetnose.trainer.transfers.transferring import METHODS
 
 from support import ROOT, SPLIT, micropython
 

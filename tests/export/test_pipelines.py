@@ -15,10 +15,10 @@ from streetnose.edge.core.engine import Chain
 from streetnose.edge.linux import numpy_ops
 from streetnose.edge.linux.models import load_predictor
 from streetnose.protocol.errors import StreetnoseError
-from streetnose.trainer.features import follow
 from streetnose.trainer.methods import BlendedRegressor
 from streetnose.trainer.prediction import sniff_rows
 from streetnose.trainer.report.text import model_text
+from streetnose.trainer.training.features import follow
 
 
 @pytest.mark.parametrize(

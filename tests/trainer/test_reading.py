@@ -231,6 +231,6 @@ def test_many_files_are_one_log_unless_any_two_disagree():
     whole = pd.DataFrame({"a": range(60)}, pd.date_range("2020-01-01", periods=60, freq="min"))
     parts = [whole[start : start + 4] for start in range(57, -1, -3)]
     stream = read_stream([*parts, whole[10:50]], TimeOptions())
-    assert stream.table.index.nunique() == 60 and stream.name.endswith("and 13 more")
+    assert stream.table.index.nunique() == 60 and stream.name.endswith("and 9 more")
     with pytest.raises(StreetnoseError, match="same time with different values"):
         read_stream([whole[:50], whole[5:9], whole[30:34] + 1], TimeOptions())

@@ -6,7 +6,7 @@ import pytest
 
 from streetnose import trainer
 from streetnose.protocol.errors import StreetnoseError
-from streetnose.trainer.fleet.transferring import METHODS
+from streetnose.trainer.transfers.transferring import METHODS
 
 
 @pytest.fixture(scope="module")

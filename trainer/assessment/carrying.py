@@ -95,7 +95,7 @@ def _by_samples(
     compare: Callable[[Model], Comparison],
     options: dict[str, Any],
 ) -> tuple[dict[int, float], str]:
-    from streetnose.trainer.fleet.transferring import transfer
+    from streetnose.trainer.transfers.transferring import transfer
 
     period = {"since": done["from"], "until": done["until"]} if "from" in done else {}
     if not (period or original.instants):

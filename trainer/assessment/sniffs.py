@@ -11,9 +11,9 @@ from streetnose.protocol.model import Model
 from streetnose.trainer.assessment.comparison import Comparison
 from streetnose.trainer.assessment.metrics import closeness
 from streetnose.trainer.assessment.seen import seen_by
+from streetnose.trainer.assessment.truth import true_labels
 from streetnose.trainer.data.sniffs import Sniffs, as_words
 from streetnose.trainer.prediction import predict_rows, sniff_rows
-from streetnose.trainer.truth import true_labels
 
 log = logging.getLogger(__name__)
 

@@ -13,14 +13,14 @@ from streetnose.protocol.model import Model
 from streetnose.trainer.assessment.comparison import Comparison
 from streetnose.trainer.assessment.metrics import closeness
 from streetnose.trainer.assessment.standards import epa_targets, eu_uncertainty
+from streetnose.trainer.assessment.truth import true_series
 from streetnose.trainer.data import names
 from streetnose.trainer.data.align import Grid, Window, check_overlap, iso
 from streetnose.trainer.data.colocation import Colocation
 from streetnose.trainer.data.columns import find_target
 from streetnose.trainer.data.stream import unix_seconds
-from streetnose.trainer.features import find_weather
 from streetnose.trainer.prediction import predict_stream
-from streetnose.trainer.truth import true_series
+from streetnose.trainer.training.features import find_weather
 
 log = logging.getLogger(__name__)
 

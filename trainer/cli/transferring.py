@@ -63,7 +63,7 @@ def transfer(
     **reading: Any,
 ) -> None:
     """Carry the master's model to other units."""
-    from streetnose.trainer.fleet.outputs import plan_outputs, save_outcome
+    from streetnose.trainer.transfers.outputs import plan_outputs, save_outcome
 
     loaded = trainer.load_model(model)
     inputs = [model, *unit, *(master or []), *([reference] if reference else [])]

@@ -10,13 +10,13 @@ from urllib.parse import urlsplit
 from flask import Flask, Response, abort, render_template, request
 from waitress.server import create_server
 
+from streetnose.edge.linux.names import spelled, title_of
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.dashboard.charts import chart, sparkline
 from streetnose.trainer.dashboard.series import SPANS, node_series
-from streetnose.trainer.data.units import spelled
 from streetnose.trainer.fleet.hosts import is_loopback
 from streetnose.trainer.report.fleet import fleet_notes, headline, percent
-from streetnose.trainer.report.words import amount, title_of
+from streetnose.trainer.report.words import amount
 from streetnose.trainer.store.condition import span
 from streetnose.trainer.store.database import Store, StoreError
 from streetnose.trainer.store.intake import is_number

@@ -117,6 +117,9 @@ class Grid:
         return np.append(np.where(steps < 1.5 * periods, steps, periods), periods[-1])
 
 
+HOURLY = Grid(3600.0, 0.0)
+
+
 @dataclass(frozen=True)
 class Window:
     """From `start` up to, but not including, `end`. None is open."""

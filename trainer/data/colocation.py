@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from streetnose.edge.linux.names import spelled
 from streetnose.protocol.durations import format_duration
 from streetnose.trainer.data import names, units
 from streetnose.trainer.data.cleaning import cleaned
@@ -62,7 +63,7 @@ class Colocation:
         if not unit or self.reference is self.log or self.stated_unit(column):
             return None
         return (
-            f"{self.reference.name} names no unit, so {units.spelled(unit)} is assumed; "
+            f"{self.reference.name} names no unit, so {spelled(unit)} is assumed; "
             "if it has another, give --reference-unit"
         )
 
@@ -87,7 +88,7 @@ class Colocation:
             stated, unit, names.gas_of(column) or names.gas_of(name), self.standard
         )
         air = f", at {units.CELSIUS[self.standard]} °C" * units.depends_on_air(stated, unit)
-        log.info("it is converted from %s to %s%s", units.spelled(stated), units.spelled(unit), air)
+        log.info("it is converted from %s to %s%s", spelled(stated), spelled(unit), air)
         return values * factor, unit
 
 

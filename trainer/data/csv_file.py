@@ -30,13 +30,13 @@ def read_labelled_csv(path: Path) -> pd.DataFrame:
     """The rows of an index or a table, in which a column with a few numbers may still be text."""
     content = as_csv(load(path))
     layout = plain_layout(content)
-    return parse_rows(content[layout.start :], layout, labelled=True)
+    return parse_rows(content, layout, labelled=True)
 
 
-def parse_text(body: bytes, layout: Layout) -> tuple[pd.DataFrame, int]:
+def parse_text(content: bytes, layout: Layout) -> tuple[pd.DataFrame, int]:
     """Every cell as text, by its place. Also how many rows had more cells than the header."""
     wider = replace(layout, width=min(layout.width + _SPARE_CELLS, MAX_COLUMNS))
-    table, skipped = _parse(body, wider, dtype="str", keep_default_na=False)
+    table, skipped = _parse(content, wider, dtype="str", keep_default_na=False)
     table = table.fillna("").apply(lambda column: column.str.strip(" '\t"))
     width = len(layout.header)
     shifted = (table.iloc[:, width:] != "").any(axis=1)
@@ -44,14 +44,14 @@ def parse_text(body: bytes, layout: Layout) -> tuple[pd.DataFrame, int]:
     return table.iloc[:, :width], skipped + int(shifted.sum())
 
 
-def parse_rows(body: bytes, layout: Layout, labelled: bool = False) -> pd.DataFrame:
+def parse_rows(content: bytes, layout: Layout, labelled: bool = False) -> pd.DataFrame:
     options = _LABELS_KEPT if labelled else {}
-    table, skipped = _parse(body, layout, decimal=".", **options)
+    table, skipped = _parse(content, layout, decimal=".", **options)
     if skipped:
         log.warning("left out %d rows that have more cells than the header", skipped)
     mark = decimal_mark(table, layout.separator)
     if mark == ",":
-        table, _ = _parse(body, layout, decimal=mark, **options)
+        table, _ = _parse(content, layout, decimal=mark, **options)
     # A row is seldom empty, and looking at all its cells is slow.
     table = _name_columns(table.dropna(how="all") if table[0].hasnans else table, layout.header)
     share = 0.5 if labelled else 0.1
@@ -60,14 +60,16 @@ def parse_rows(body: bytes, layout: Layout, labelled: bool = False) -> pd.DataFr
     )
 
 
-def _parse(body: bytes, layout: Layout, **options: Any) -> tuple[pd.DataFrame, int]:
+def _parse(content: bytes, layout: Layout, **options: Any) -> tuple[pd.DataFrame, int]:
     """The table, and how many rows were too long for it."""
     options |= {"skipinitialspace": True, "low_memory": False, "header": None}
+    rows = io.BytesIO(content)
+    rows.seek(layout.start)  # a slice would be a copy
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
             table: pd.DataFrame = pd.read_csv(
-                io.BytesIO(body),
+                rows,
                 sep=layout.separator,
                 names=range(layout.width),
                 on_bad_lines="warn",
@@ -75,7 +77,7 @@ def _parse(body: bytes, layout: Layout, **options: Any) -> tuple[pd.DataFrame, i
             )
         except pd.errors.ParserError as error:
             raise StreetnoseError(f"it is not valid CSV: {str(error).strip()}") from None
-    if b'"' in body and _has_swallowed_rows(table, layout.separator):
+    if content.find(b'"', layout.start) >= 0 and _has_swallowed_rows(table, layout.separator):
         raise StreetnoseError("a stray quotation mark joins several of its rows; take it out")
     return table, sum(str(warning.message).count("Skipping line") for warning in caught)
 

@@ -5,8 +5,10 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
+from streetnose.edge.linux.names import spelled
 from streetnose.protocol.durations import format_duration
 from streetnose.protocol.errors import StreetnoseError
+from streetnose.trainer.choices import some_of
 from streetnose.trainer.data import names, units
 from streetnose.trainer.data.measurements import Measurements
 from streetnose.trainer.data.numbers import SENTINELS, as_numbers, decimal_mark
@@ -15,7 +17,6 @@ from streetnose.trainer.data.sites import check_site_is_needless
 from streetnose.trainer.data.stream import Stream
 from streetnose.trainer.data.times import TimeOptions, to_utc, usual_interval, wall_times
 
-_LISTED = 12
 _HOUR, _DAY = pd.Timedelta(hours=1), pd.Timedelta(days=1)
 
 
@@ -66,10 +67,10 @@ class _Reader:
                 own: wanted for own, it in meant.items() if wanted == (it or names.quantity(own))
             }
         if not any(meant.values()):
-            held = [codes.get(own, own) for own in spellings if own][:_LISTED]
+            held = [codes.get(own, own) for own in spellings if own]
             raise StreetnoseError(
                 f"it has no reference values for {target or 'a pollutant'}; "
-                f"it comes from {self._portal.name}, and holds: {', '.join(held)}"
+                f"it comes from {self._portal.name}, and holds: {some_of(held)}"
             )
         # One pollutant may come in several forms, as an hourly mean beside a running one.
         rows = rows.assign(form=rows["quantity"], quantity=rows["quantity"].map(meant))
@@ -108,7 +109,7 @@ class _Reader:
             .duplicated(["quantity", "when"])
             .any()
         ):
-            listed = ", ".join(full.unique()[:_LISTED])
+            listed = some_of(list(full.unique()))
             raise StreetnoseError(f"it has several instruments; name one with --site: {listed}")
         return rows, self._sites(rows)
 
@@ -117,17 +118,14 @@ class _Reader:
         labels = [
             own[0] + "".join(f" ({other})" for other in own[1:2] if other) for own in spelled if own
         ]
-        labels = list(dict.fromkeys(labels))
-        return ", ".join(labels[:_LISTED]) + f" and {len(labels) - _LISTED} more" * (
-            len(labels) > _LISTED
-        )
+        return some_of(dict.fromkeys(labels)) if labels else ""
 
     def _column(
         self, pollutant: str, rows: pd.DataFrame, is_wanted: bool
     ) -> tuple[pd.Series, list[str]]:
         if "form" in rows and rows["form"].nunique() > 1 and rows["when"].duplicated().any():
             if is_wanted:
-                forms = "; ".join(rows["form"].unique()[:_LISTED])
+                forms = some_of(list(rows["form"].unique()), "; ")
                 raise StreetnoseError(
                     f"it has several kinds of {pollutant}; name one with --target: {forms}"
                 )
@@ -152,9 +150,7 @@ class _Reader:
             kept &= ~marked
         name = f"{pollutant}_{unit}"
         left_out = f"left out {', '.join(counts)}" if counts else "none left out"
-        note = (
-            f"{pollutant} in {units.spelled(unit)}, {timing}: {kept.sum()} valid values, {left_out}"
-        )
+        note = f"{pollutant} in {spelled(unit)}, {timing}: {kept.sum()} valid values, {left_out}"
         return pd.Series((values * factors)[kept], times[kept], name=name), [note]
 
     def _factors(

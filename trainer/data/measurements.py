@@ -39,7 +39,7 @@ class Measurements:
         titles = "\n".join(" ".join(row) for row in layout.titles)
         if not (portal := portal or recognise(layout.header, titles, layout.first_row)):
             return None
-        cells, ragged = parse_text(content[layout.start :], layout)
+        cells, ragged = parse_text(content, layout)
         header = list(layout.header)
         if portal is AIRBASE:
             cells, header = _from_airbase(cells, name)

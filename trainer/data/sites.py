@@ -3,6 +3,7 @@
 import pandas as pd
 
 from streetnose.protocol.errors import StreetnoseError
+from streetnose.trainer.choices import some_of
 from streetnose.trainer.data import names
 from streetnose.trainer.data.spellings import is_spelled
 
@@ -11,7 +12,6 @@ SITE_NAMES = tuple(
     for suffix in ("", "id", "code", "name")
     for thing in ("site", "station", "location", "node", "device")
 )
-_LISTED = 12
 
 
 def of_site(table: pd.DataFrame, site: str) -> pd.DataFrame | None:
@@ -80,4 +80,4 @@ def _as_text(column: pd.Series) -> pd.Series:
 
 
 def _listed(column: pd.Series) -> str:
-    return ", ".join(_as_text(column).dropna().unique()[:_LISTED])
+    return some_of(list(_as_text(column).dropna().unique()))

@@ -82,7 +82,7 @@ def _batches(paths: Sequence[Path]) -> Iterator[_Batch]:
 
 def _parse(batch: _Batch) -> Iterator[Recording]:
     layout = batch.layout
-    numbered = replace(layout, header=(_NUMBERING, *layout.header), width=layout.width + 1)
+    numbered = replace(layout, header=(_NUMBERING, *layout.header), width=layout.width + 1, start=0)
     try:
         table = parse_rows(bytes(batch.rows), numbered)
         numbers = table.pop(_NUMBERING).to_numpy()

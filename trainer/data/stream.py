@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.messages import SATURATED_FIELD
+from streetnose.trainer.choices import some_of
 from streetnose.trainer.data import names
 from streetnose.trainer.data.companions import stated_units, without_invalid
 from streetnose.trainer.data.csv_file import parse_rows
@@ -27,8 +28,6 @@ from streetnose.trainer.progress import each, step
 log = logging.getLogger(__name__)
 
 Source = str | Path | pd.DataFrame
-
-_NAMED_PARTS = 8
 
 
 class OverlapError(StreetnoseError):
@@ -110,8 +109,7 @@ def joined_stream(parts: list[Stream]) -> Stream:
         pd.Series(None, part.table.index, object) if part.saturated is None else part.saturated
         for part in parts
     )
-    listed = [part.name for part in parts[:_NAMED_PARTS]]
-    name = ", ".join(listed) + f" and {len(parts) - len(listed)} more" * (len(parts) > len(listed))
+    name = some_of([part.name for part in parts])
     said = tuple(note for part in parts for note in part.notes)
     units: dict[str, frozenset[str]] = {}
     for column, stated in (own for part in parts for own in part.units.items()):
@@ -171,17 +169,24 @@ def opened(source: object) -> Iterator[tuple[str, Content]]:
         raise StreetnoseError(f"{place}: {error}") from None
 
 
-def to_stream(
-    name: str,
-    content: Content,
-    options: TimeOptions,
-    site: str | None = None,
-    stamps: str | None = None,
-) -> Stream:
+class Timed(NamedTuple):
+    """The rows of a table that have a time, less the columns that gave it."""
+
+    table: pd.DataFrame
+    times: pd.DatetimeIndex
+    zoned: bool
+    unit_row: dict[str, str]
+    notes: list[str]
+    unapplied_site: str | None
+
+
+def timed_rows(
+    content: Content, options: TimeOptions, site: str | None = None, stamps: str | None = None
+) -> Timed:
     notes, table, unit_row = [], content, {}
     if isinstance(table, bytes):
         layout = timed_layout(table)
-        table = parse_rows(table[layout.start :], layout)
+        table = parse_rows(table, layout)
         unit_row = dict(zip(layout.header, layout.units, strict=False))
         if layout.is_headless:
             notes.append("it has no header, so its columns are called c2, c3 and so on, by place")
@@ -196,11 +201,21 @@ def to_stream(
         raise StreetnoseError(f"no time in the column {time_columns[0]!r} can be read")
     if times.hasnans:
         notes.append(f"left out {np.sum(times.isna())} rows that have no readable time")
-    table, times = table[np.asarray(times.notna())] if times.hasnans else table, times.dropna()
+        table, times = table[np.asarray(times.notna())], times.dropna()
+    return Timed(table.drop(columns=time_columns), times, zoned, unit_row, notes, site)
+
+
+def to_stream(
+    name: str,
+    content: Content,
+    options: TimeOptions,
+    site: str | None = None,
+    stamps: str | None = None,
+) -> Stream:
+    table, times, zoned, unit_row, notes, site = timed_rows(content, options, site, stamps)
     saturated = None
     if column := names.find(SATURATED_FIELD, table.columns):
         saturated, table = table[column], table.drop(columns=column)
-    table = table.drop(columns=time_columns)
     check_one_site(table, times, site)
     table = without_invalid(table, notes)
     numbers = table.select_dtypes("number").astype(float)

@@ -5,7 +5,6 @@ from streetnose.protocol.errors import StreetnoseError
 # Litres a mole at 101.325 kPa, and at the temperature that each standard prescribes.
 STANDARDS = {"eu": 24.055, "us": 24.465}
 CELSIUS = {"eu": 20, "us": 25}
-SPELLED = {"ugm3": "µg/m³", "mgm3": "mg/m³"}
 
 _GRAMS_A_MOLE = {
     "no2": 46.0055,
@@ -41,7 +40,3 @@ def factor(unit: str, wanted: str, gas: str | None, standard: str) -> float:
 
 def depends_on_air(unit: str, wanted: str) -> bool:
     return (unit in _BY_MASS) != (wanted in _BY_MASS)
-
-
-def spelled(unit: str | None) -> str:
-    return SPELLED.get(unit or "", unit or "")

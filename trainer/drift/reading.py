@@ -10,23 +10,20 @@ import pandas as pd
 
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.data import names
-from streetnose.trainer.data.align import Grid, Window
+from streetnose.trainer.data.align import HOURLY, Window
 from streetnose.trainer.data.cleaning import cleaned
 from streetnose.trainer.data.companions import VALIDITY_NAMES, stated_units, without_invalid
-from streetnose.trainer.data.csv_file import parse_rows
 from streetnose.trainer.data.files import Content
-from streetnose.trainer.data.layout import timed_layout
 from streetnose.trainer.data.numbers import blank_non_values
 from streetnose.trainer.data.sites import SITE_NAMES
-from streetnose.trainer.data.stream import Stream, check_same_clock, opened, several
-from streetnose.trainer.data.times import TimeOptions, find_times
+from streetnose.trainer.data.stream import Stream, check_same_clock, opened, several, timed_rows
+from streetnose.trainer.data.times import TimeOptions
 from streetnose.trainer.fleet.layout import SPOILING
 from streetnose.trainer.fleet.node_names import Wanted, chosen
 from streetnose.trainer.progress import each
 
 log = logging.getLogger(__name__)
 
-_HOURS = Grid(3600.0, 0.0)
 _NODE_COLUMNS = ("node", "site", "device", "station")
 _FLAG_WORDS = {names.words(own)[-1] for own in VALIDITY_NAMES}
 _UNUSABLE = "|".join(SPOILING)
@@ -69,11 +66,11 @@ def read_fleet(
         units.update(*(own.units for own in parts[node]))
         table = pd.concat(own.values for own in parts[node]).dropna().to_frame("value")
         if len(table):
-            table = _HOURS.means(cleaned(Stream(node, table, True)).table)
+            table = HOURLY.means(cleaned(Stream(node, table, True)).table)
         hourly[node] = table["value"]
     if len(stated := sorted(units)) > 1:
         raise StreetnoseError(f"the nodes' values are in different units: {', '.join(stated)}")
-    fleet = window.rows(pd.concat(hourly, axis=1, sort=True), _HOURS.seconds)
+    fleet = window.rows(pd.concat(hourly, axis=1, sort=True), HOURLY.seconds)
     return fleet.dropna(how="all").rename_axis("time")
 
 
@@ -89,20 +86,11 @@ def _labelled(sources: list[object]) -> list[tuple[object, str]]:
 
 
 def _numbers_and_words(
-    name: str, table: Content, options: TimeOptions
+    name: str, content: Content, options: TimeOptions
 ) -> tuple[Stream, pd.DataFrame]:
     """The values, and row for row the other columns, which a log's reader would drop."""
-    notes, unit_row = list[str](), {}
-    if isinstance(table, bytes):
-        layout = timed_layout(table)
-        table = parse_rows(table[layout.start :], layout)
-        unit_row = dict(zip(layout.header, layout.units, strict=False))
-    if repeated := list(table.columns[table.columns.duplicated()]):
-        raise StreetnoseError(f"two columns are both called {repeated[0]!r}")
-    times, time_columns, zoned = find_times(table, options)
-    if times.hasnans:
-        notes.append(f"left out {sum(times.isna())} rows that have no readable time")
-    table = table.drop(columns=time_columns).set_axis(times)[times.notna()]
+    table, times, zoned, unit_row, notes, _ = timed_rows(content, options)
+    table = table.set_axis(times)
     checked = without_invalid(table.reset_index(drop=True), notes)
     for note in notes:
         log.warning("%s: %s", name, note)

@@ -1,1 +1,1 @@
-"""Work on many units: carrying a calibration from one to the others."""
+"""Listen to nodes: the broker, their names, their readings' fields and gaps."""

@@ -4,10 +4,9 @@ from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 
 from streetnose.protocol.errors import StreetnoseError
+from streetnose.trainer.choices import some_of
 
 Wanted = str | Sequence[str] | None
-
-_LISTED = 12
 
 
 def as_list(wanted: Wanted) -> list[str]:
@@ -32,7 +31,3 @@ def chosen(known: Collection[str], wanted: Wanted, owner: str) -> list[str]:
             raise StreetnoseError(f"{owner} has no node {name!r}, but {some_of(known)}")
         found += own
     return as_list(found or list(known))
-
-
-def some_of(names: Collection[str]) -> str:
-    return ", ".join(list(names)[:_LISTED]) + " and more" * (len(names) > _LISTED) or "none"

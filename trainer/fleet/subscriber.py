@@ -81,8 +81,7 @@ class Subscriber:
     def _follow(self, connection: Connection) -> Iterator[dict[str, Any]]:
         prefix = self._site.prefix
         subscription, tick = connection.subscribe(self._passing), 0.0
-        # At QoS 1, a broker would drop those of a large fleet that overflow its queue.
-        connection.subscribe(self._retained, qos=0)
+        connection.subscribe_retained(self._retained)
         while True:
             for event in connection.poll(_TICK_SECONDS):
                 if isinstance(event, Message):

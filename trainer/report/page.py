@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jinja2 import Environment, StrictUndefined
 
+from streetnose.edge.linux.names import title_of
 from streetnose.protocol.durations import format_duration
 from streetnose.protocol.model import Model
 from streetnose.trainer.assessment.carrying import Carrying, error_of
@@ -14,7 +15,7 @@ from streetnose.trainer.assessment.comparison import Comparison
 from streetnose.trainer.data import units as measures
 from streetnose.trainer.report import plots, words
 from streetnose.trainer.report.verdict import verdict
-from streetnose.trainer.sealing import VERSION
+from streetnose.trainer.training.sealing import VERSION
 
 
 class Picture(NamedTuple):
@@ -49,7 +50,7 @@ def report_page(units: list[Comparison], summary: dict[str, Any], carrying: Carr
     environment.filters["time"] = lambda iso: iso[:16].replace("T", " ")
     template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
     return template.render(
-        title=words.title_of(first.scores["target"]),
+        title=title_of(first.scores["target"]),
         verdict=verdict(units, summary),
         units=units,
         first=first,

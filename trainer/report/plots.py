@@ -8,9 +8,9 @@ import pandas as pd
 from matplotlib import ticker
 from matplotlib.axes import Axes
 
+from streetnose.edge.linux.names import spelled, title_of
 from streetnose.trainer.assessment.comparison import Comparison
 from streetnose.trainer.assessment.standards import EU, expanded_uncertainty
-from streetnose.trainer.data.units import spelled
 from streetnose.trainer.report.canvas import (
     COLOURS,
     GREY,
@@ -22,7 +22,6 @@ from streetnose.trainer.report.canvas import (
     legend_above,
     new_axes,
 )
-from streetnose.trainer.report.words import title_of
 
 _MAX_POINTS = 3000  # drawn one by one; more become a picture
 _MAX_LABELS = 30

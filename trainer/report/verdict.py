@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from streetnose.edge.linux.names import title_of
 from streetnose.trainer.assessment.comparison import Comparison
-from streetnose.trainer.report.words import amount, eu_sentence, title_of
+from streetnose.trainer.report.words import amount, eu_sentence
 
 GOOD, MIXED, POOR, PLAIN = "good", "mixed", "poor", "plain"
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from streetnose.edge.linux.names import spelled
 from streetnose.protocol.durations import format_duration
-from streetnose.trainer.data.units import spelled
 
 Summary = dict[str, Any]
 
@@ -13,10 +13,6 @@ def amount(value: float | None, unit: str | None = None, absent: str = "undefine
         return absent
     digits = "" if value is None else f"{value:.0f}" if abs(value) >= 99.95 else f"{value:#.3g}"
     return _with_unit(digits, spelled(unit))
-
-
-def title_of(target: str) -> str:
-    return target.upper() if len(target) <= 4 else target
 
 
 def target_range(row: dict[str, Any]) -> str:

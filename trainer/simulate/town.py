@@ -19,7 +19,7 @@ from streetnose.trainer.store.batch import Batch
 from streetnose.trainer.store.collector import Collector
 from streetnose.trainer.store.database import Store
 from streetnose.trainer.store.intake import store_batch
-from streetnose.trainer.training import train
+from streetnose.trainer.training.train import train
 
 NODES = (
     "bridge", "bus-station", "canal", "harbour", "high-street", "hospital",

@@ -81,9 +81,9 @@ class Collector:
     def _serve(self, connection: Connection) -> None:
         root = f"{self._site.prefix}/+/"
         share = f"$share/{self._store.id}/" * self._store.is_shared
-        leaves = ("health", "status", "backfill", "state")
-        subscription = connection.subscribe(
-            [share + root + "readings", *(root + n for n in leaves)]
+        connection.subscribe([share + root + "readings", root + "backfill"])
+        subscription = connection.subscribe_retained(
+            [root + n for n in ("health", "status", "state")]
         )
         next_round = 0.0
         while not self._stop.is_set():

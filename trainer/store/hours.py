@@ -4,9 +4,10 @@ import pandas as pd
 from sqlalchemy import func, select
 
 from streetnose.protocol.errors import StreetnoseError
+from streetnose.trainer.choices import some_of
 from streetnose.trainer.data import names
 from streetnose.trainer.data.align import MIN_COVERAGE, Window
-from streetnose.trainer.fleet.node_names import Wanted, some_of
+from streetnose.trainer.fleet.node_names import Wanted
 from streetnose.trainer.progress import each
 from streetnose.trainer.store import schema
 from streetnose.trainer.store.database import Store

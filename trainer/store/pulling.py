@@ -13,7 +13,7 @@ import pandas as pd
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.messages import SATURATED_FIELD
 from streetnose.protocol.model import Model
-from streetnose.trainer.data.align import Grid, Window
+from streetnose.trainer.data.align import HOURLY, Window
 from streetnose.trainer.data.stream import Stream
 from streetnose.trainer.data.times import TimeOptions
 from streetnose.trainer.fleet.layout import Slot, channels_of, slots_of
@@ -26,7 +26,6 @@ from streetnose.trainer.store.history import History, are_usable, histories, nod
 log = logging.getLogger(__name__)
 
 _RUN_UP = pd.Timedelta(days=4)  # after which the weather memory has forgotten its start
-_HOURS = Grid(3600.0, 0.0)
 
 
 def pull(
@@ -155,4 +154,4 @@ def _hourly(table: pd.DataFrame, slots: list[Slot], channels: pd.DataFrame) -> p
 
 
 def _means(values: pd.DataFrame) -> pd.DataFrame:
-    return _HOURS.means(values if values.index.is_unique else values.groupby(level=0).mean())
+    return HOURLY.means(values if values.index.is_unique else values.groupby(level=0).mean())

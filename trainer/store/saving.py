@@ -1,10 +1,7 @@
 """Write what was pulled: into one table, or a file for each node."""
 
 import io
-import os
-import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -14,7 +11,7 @@ from typing import IO
 import pandas as pd
 import pyarrow as pa
 
-from streetnose.export.output import check_writable
+from streetnose.export.output import drafted
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.data.write import write_csv
 from streetnose.trainer.progress import each, step
@@ -35,7 +32,7 @@ def save_pulled(
     def save(path: Path, part: Pulled) -> Path:
         if path.exists() and not overwrite:
             raise StreetnoseError(f"{path} exists; name another, or give --overwrite")
-        with _drafted(path) as file:
+        with drafted(path) as file:
             write_pulled(part, file, hourly, parquet or path.suffix.lower() == ".parquet")
         return path
 
@@ -115,20 +112,3 @@ def _write(slices: Iterable[pa.Table], file: IO[bytes], hourly: bool, parquet: b
         write_csv(table, text, exact=not hourly, openair=hourly)
         text.seek(0)
         file.write(text.getbuffer()[len(text.readline()) if place else 0 :])
-
-
-@contextmanager
-def _drafted(path: Path) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` only once it is whole."""
-    check_writable(path)
-    draft = path.resolve().with_name(f".{secrets.token_hex(8)}.tmp")
-    try:
-        with draft.open("xb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path.resolve())
-    except OSError as error:
-        raise StreetnoseError(f"cannot write {path}: {error.strerror}") from None
-    finally:
-        draft.unlink(missing_ok=True)

@@ -92,8 +92,7 @@ class Slots:
         if (before := self._probations.get(slot)) and not before.is_confirmed:
             # Only a model that has worked is worth going back to.
             files, old = files[:-1], before.old
-        sniff = self._config.hardware.sniff
-        is_confirmed = bool(sniff and not sniff.every)  # it may never be asked for a reading
+        is_confirmed = self._config.hardware.is_on_request  # it may never be asked for a reading
         self._commit(
             slot,
             files=[*files, file][-_KEPT_FILES:],

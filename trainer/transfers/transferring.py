@@ -12,18 +12,18 @@ from streetnose.trainer.data.align import Window
 from streetnose.trainer.data.options import ReadOptions
 from streetnose.trainer.data.sniff_sets import Data
 from streetnose.trainer.data.stream import Source
-from streetnose.trainer.fleet.carried import Carried, to_model
-from streetnose.trainer.fleet.choosing import SELECTORS
-from streetnose.trainer.fleet.each_unit import for_each_unit
-from streetnose.trainer.fleet.pairs import Pairs, Request
-from streetnose.trainer.fleet.selection import pairer_for
-from streetnose.trainer.fleet.sniff_default import SniffDefault
-from streetnose.trainer.fleet.stream_default import StreamDefault
-from streetnose.trainer.fleet.stream_pairs import StreamPairer
-from streetnose.trainer.fleet.verdict import verdict
 from streetnose.trainer.methods.transfer.bayes import Belief, fleet_priors
 from streetnose.trainer.models import ModelSource, with_stages
 from streetnose.trainer.progress import step
+from streetnose.trainer.transfers.carried import Carried, to_model
+from streetnose.trainer.transfers.choosing import SELECTORS
+from streetnose.trainer.transfers.each_unit import for_each_unit
+from streetnose.trainer.transfers.pairs import Pairs, Request
+from streetnose.trainer.transfers.selection import pairer_for
+from streetnose.trainer.transfers.sniff_default import SniffDefault
+from streetnose.trainer.transfers.stream_default import StreamDefault
+from streetnose.trainer.transfers.stream_pairs import StreamPairer
+from streetnose.trainer.transfers.verdict import verdict
 
 METHODS = ("prior", "svr", "ds", "pds", "sst", "osc", "slope-bias", "fresh")
 _NEED_NO_MASTER = ("prior", "slope-bias", "fresh")
@@ -140,7 +140,7 @@ class _Job:
     def finish(self, study: _Study) -> Transfer:
         pairs, carried, prior = study.pairs, study.carried, study.fleet_prior
         if self._method != "prior":
-            from streetnose.trainer.fleet.comparison import Comparison
+            from streetnose.trainer.transfers.comparison import Comparison
 
             library = self._pairer.master_features()
             carried = Comparison(self._model, pairs, carried, library).carry(self._method)

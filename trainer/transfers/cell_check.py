@@ -4,9 +4,9 @@ import numpy as np
 
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.model import Model
-from streetnose.trainer.fleet.carried import VITAL, dead_sensor
-from streetnose.trainer.fleet.pairs import Pairs
 from streetnose.trainer.methods.transfer.sensitivity import Sensitivity
+from streetnose.trainer.transfers.carried import VITAL, dead_sensor
+from streetnose.trainer.transfers.pairs import Pairs
 
 _NOT_FOLLOWING = "it does not follow the master's"
 _GAP_ROWS = 12  # what a missing interval counts as, so that drift across it is forgotten

@@ -7,11 +7,11 @@ from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model import Model
 from streetnose.trainer.data.align import Window
-from streetnose.trainer.fleet.carried import own_error
-from streetnose.trainer.fleet.pairs import Pairs
-from streetnose.trainer.fleet.record import gas_columns
 from streetnose.trainer.methods.lowering import run_stages
 from streetnose.trainer.methods.transfer.margins import Margins
+from streetnose.trainer.transfers.carried import own_error
+from streetnose.trainer.transfers.pairs import Pairs
+from streetnose.trainer.transfers.record import gas_columns
 
 # Offsets of a gas channel: over the whole of training, over a part of it, and at another time.
 _IN_ALL, _IN_PART, _LATER = 0.8, 3.5, 10.0

@@ -8,8 +8,8 @@ from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.trainer.methods.folds import Indices, at_most
 from streetnose.trainer.methods.lowering import run_stages
 from streetnose.trainer.methods.transfer.head import Head
-from streetnose.trainer.sniff_features import response_span
-from streetnose.trainer.sniff_fit import Lesson
+from streetnose.trainer.training.sniff_features import response_span
+from streetnose.trainer.training.sniff_fit import Lesson
 
 if TYPE_CHECKING:
     from streetnose.protocol.model import Stage

@@ -12,8 +12,8 @@ from streetnose.edge.linux import numpy_ops
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model import Model
 from streetnose.trainer.data.align import Grid, Window, complete_rows, rows_where, usual_step
-from streetnose.trainer.features import follow
 from streetnose.trainer.methods.lowering import run_stages
+from streetnose.trainer.training.features import follow
 
 _MARGIN_SECONDS = 3600
 

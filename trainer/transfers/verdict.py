@@ -3,9 +3,9 @@
 import numpy as np
 
 from streetnose.protocol.model import Model
-from streetnose.trainer.fleet.carried import Carried, own_error
-from streetnose.trainer.fleet.master_check import is_strange_master
-from streetnose.trainer.fleet.pairs import Pairs
+from streetnose.trainer.transfers.carried import Carried, own_error
+from streetnose.trainer.transfers.master_check import is_strange_master
+from streetnose.trainer.transfers.pairs import Pairs
 
 # A transfer may add as much error as the master has, or this share of the target's spread.
 _TOLERABLE = 0.4

@@ -7,18 +7,18 @@ from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.durations import format_duration
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model import Model
+from streetnose.trainer.assessment.truth import true_series
 from streetnose.trainer.data.align import Grid, Window, check_overlap, complete_rows
 from streetnose.trainer.data.colocation import Colocation, read_log, read_reference
 from streetnose.trainer.data.sniff_sets import Data
 from streetnose.trainer.data.stream import Stream, check_same_clock
-from streetnose.trainer.fleet.choosing import choose
-from streetnose.trainer.fleet.clocks import check_same_hours, find_lag
-from streetnose.trainer.fleet.master_check import refuse_wrong_master
-from streetnose.trainer.fleet.pairs import MAX_SAMPLES, Pairs, Request
-from streetnose.trainer.fleet.parts import in_parts, values_at
-from streetnose.trainer.fleet.record import Record, flagged, gas_columns, weather_columns
-from streetnose.trainer.fleet.shared_weather import with_weather_of
-from streetnose.trainer.truth import true_series
+from streetnose.trainer.transfers.choosing import choose
+from streetnose.trainer.transfers.clocks import check_same_hours, find_lag
+from streetnose.trainer.transfers.master_check import refuse_wrong_master
+from streetnose.trainer.transfers.pairs import MAX_SAMPLES, Pairs, Request
+from streetnose.trainer.transfers.parts import in_parts, values_at
+from streetnose.trainer.transfers.record import Record, flagged, gas_columns, weather_columns
+from streetnose.trainer.transfers.shared_weather import with_weather_of
 
 _MIN_SETTLED = 6  # intervals, for those of the warm-up to be spared
 _MEMORY = pd.Timedelta(days=2)  # by then the weather memory has forgotten its start

@@ -13,7 +13,7 @@ from streetnose.trainer.data.options import ReadOptions
 from streetnose.trainer.data.sniff_sets import Data, holds_sniffs
 from streetnose.trainer.data.stream import Source, several
 from streetnose.trainer.progress import step
-from streetnose.trainer.sealing import Training
+from streetnose.trainer.training.sealing import Training
 
 
 @step("training")
@@ -46,13 +46,13 @@ def train(
     if reference is None and holds_sniffs(several(data)[0]):
         for_logs = {"from": since, "until": until, "interval": interval, "lag": options.lag}
         refuse_options(for_logs | {"temperature": temperature, "humidity": humidity}, "sniffs")
-        from streetnose.trainer.sniff_training import SniffOptions, train_on_sniffs
+        from streetnose.trainer.training.sniff_training import SniffOptions, train_on_sniffs
 
         return train_on_sniffs(
             data, target, unit, SniffOptions(channels, method, group, baseline, classes, sizes)
         )
 
-    from streetnose.trainer import stream_training
+    from streetnose.trainer.training import stream_training
 
     refuse_options({"group": group, "baseline": baseline, "classes": classes, **sizes}, "a log")
     method = check_choice("method", method or "blend", stream_training.METHODS)

@@ -13,9 +13,9 @@ from streetnose.trainer.methods.lowering import run_stages
 from streetnose.trainer.methods.uncertainty import uncertainty_stages
 from streetnose.trainer.methods.wander import Wander
 from streetnose.trainer.progress import each
-from streetnose.trainer.sealing import Unfitted
-from streetnose.trainer.sniff_features import pool_window
-from streetnose.trainer.sniff_fit import Fit, Lesson
+from streetnose.trainer.training.sealing import Unfitted
+from streetnose.trainer.training.sniff_features import pool_window
+from streetnose.trainer.training.sniff_fit import Fit, Lesson
 
 if TYPE_CHECKING:
     from streetnose.protocol.model import Stage

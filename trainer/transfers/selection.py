@@ -9,12 +9,12 @@ from streetnose.trainer.choices import check_choice, refuse_options
 from streetnose.trainer.data.align import Window
 from streetnose.trainer.data.options import ReadOptions
 from streetnose.trainer.data.sniff_sets import Data
-from streetnose.trainer.fleet.choosing import SELECTORS
-from streetnose.trainer.fleet.pairs import Request
-from streetnose.trainer.fleet.sniff_pairs import SniffPairer
-from streetnose.trainer.fleet.stream_pairs import StreamPairer
 from streetnose.trainer.models import ModelSource, with_stages
 from streetnose.trainer.progress import step
+from streetnose.trainer.transfers.choosing import SELECTORS
+from streetnose.trainer.transfers.pairs import Request
+from streetnose.trainer.transfers.sniff_pairs import SniffPairer
+from streetnose.trainer.transfers.stream_pairs import StreamPairer
 
 
 @step("choosing samples")

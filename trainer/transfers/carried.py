@@ -11,13 +11,13 @@ from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model import Model
 from streetnose.trainer.assessment.seen import fingerprints
 from streetnose.trainer.data.align import iso
-from streetnose.trainer.fleet.pairs import Pairs
 from streetnose.trainer.methods.lowering import run_stages
 from streetnose.trainer.methods.odours.novelty import knowing
 from streetnose.trainer.methods.transfer.bayes import Belief
 from streetnose.trainer.methods.transfer.head import Head
 from streetnose.trainer.methods.transfer.margins import Margins
-from streetnose.trainer.sealing import VERSION, sealed
+from streetnose.trainer.training.sealing import VERSION, sealed
+from streetnose.trainer.transfers.pairs import Pairs
 
 if TYPE_CHECKING:
     from streetnose.protocol.model import Stage

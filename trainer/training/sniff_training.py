@@ -11,7 +11,6 @@ from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.messages import ENVELOPE
 from streetnose.protocol.model import MAX_WIDTH, Model
-from streetnose.trainer import concentration_fit
 from streetnose.trainer.assessment.seen import fingerprints
 from streetnose.trainer.choices import check_choice
 from streetnose.trainer.data import names
@@ -20,10 +19,11 @@ from streetnose.trainer.data.sniffs import FOLDER_LABEL, Cycle, Sniffs, as_words
 from streetnose.trainer.data.stream import find_channels
 from streetnose.trainer.methods.folds import dealt_blocks
 from streetnose.trainer.methods.odours import catalogue
-from streetnose.trainer.sealing import VERSION, Training, describe_target, sealed
-from streetnose.trainer.sniff_features import pool_window, usable_channels
-from streetnose.trainer.sniff_fit import Lesson
-from streetnose.trainer.sniff_groups import evident_group, group_numbers
+from streetnose.trainer.training import concentration_fit
+from streetnose.trainer.training.sealing import VERSION, Training, describe_target, sealed
+from streetnose.trainer.training.sniff_features import pool_window, usable_channels
+from streetnose.trainer.training.sniff_fit import Lesson
+from streetnose.trainer.training.sniff_groups import evident_group, group_numbers
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +72,7 @@ def train_on_sniffs(data: Data, target: str, unit: str | None, options: SniffOpt
 
     column = target if labels.name == FOLDER_LABEL else str(labels.name)
     if classes:
-        from streetnose.trainer.odour_fit import fit_odours
+        from streetnose.trainer.training.odour_fit import fit_odours
 
         fit = fit_odours(lesson, method, options.baseline, catalogue.Sizes(**options.sizes))
         described = describe_target(column, None, "label")

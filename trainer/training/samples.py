@@ -24,9 +24,9 @@ from streetnose.trainer.data.align import (
 from streetnose.trainer.data.cleaning import stuck_cells
 from streetnose.trainer.data.colocation import Colocation
 from streetnose.trainer.data.columns import default_channels, is_copy
-from streetnose.trainer.features import Features, find_weather, plan_features
 from streetnose.trainer.progress import step
-from streetnose.trainer.screening import unexplained, wild_rows
+from streetnose.trainer.training.features import Features, find_weather, plan_features
+from streetnose.trainer.training.screening import unexplained, wild_rows
 
 log = logging.getLogger(__name__)
 

@@ -9,15 +9,15 @@ import pandas as pd
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model import Model
+from streetnose.trainer.assessment.truth import true_labels
 from streetnose.trainer.data import names
 from streetnose.trainer.data.sniff_sets import Data
 from streetnose.trainer.data.sniffs import Sniffs, as_words
-from streetnose.trainer.fleet.choosing import choose
-from streetnose.trainer.fleet.pairs import MAX_SAMPLES, Pairs, Request, Side
 from streetnose.trainer.methods.folds import Indices, at_most
 from streetnose.trainer.methods.lowering import run_stages
 from streetnose.trainer.prediction import sniff_rows, sniffs_for
-from streetnose.trainer.truth import true_labels
+from streetnose.trainer.transfers.choosing import choose
+from streetnose.trainer.transfers.pairs import MAX_SAMPLES, Pairs, Request, Side
 
 _NAMES_THE_GAS = ("gas", "analyte", "odour", "odor", "substance", "compound", "vapour", "vapor")
 

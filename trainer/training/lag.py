@@ -10,7 +10,7 @@ from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.data.align import Window
 from streetnose.trainer.methods.folds import DEFAULT_FOLDS, at_most, rmse, time_blocks
-from streetnose.trainer.samples import MIN_INTERVALS, Samples
+from streetnose.trainer.training.samples import MIN_INTERVALS, Samples
 
 log = logging.getLogger(__name__)
 

@@ -8,10 +8,6 @@ from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model import Model
 from streetnose.trainer.data import names
-from streetnose.trainer.fleet.carried import Carried, channel_ranges, own_error
-from streetnose.trainer.fleet.cell_check import CellCheck
-from streetnose.trainer.fleet.pairs import Pairs
-from streetnose.trainer.fleet.record import gas_columns
 from streetnose.trainer.methods.folds import rmse
 from streetnose.trainer.methods.lowering import affine_stage
 from streetnose.trainer.methods.transfer.bayes import Belief, root
@@ -19,6 +15,10 @@ from streetnose.trainer.methods.transfer.cell_map import CellMap, Roles, undone
 from streetnose.trainer.methods.transfer.corrections import fit_line
 from streetnose.trainer.methods.transfer.head import Head
 from streetnose.trainer.methods.transfer.margins import Margins
+from streetnose.trainer.transfers.carried import Carried, channel_ranges, own_error
+from streetnose.trainer.transfers.cell_check import CellCheck
+from streetnose.trainer.transfers.pairs import Pairs
+from streetnose.trainer.transfers.record import gas_columns
 
 MAX_CHANNELS = 64
 

@@ -7,7 +7,7 @@ from typing import Any
 from streetnose.export.output import check_writable
 from streetnose.export.weight_file import save_model
 from streetnose.protocol.errors import StreetnoseError
-from streetnose.trainer.fleet.transferring import Transfer
+from streetnose.trainer.transfers.transferring import Transfer
 
 
 def plan_outputs(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.trainer.methods.folds import Indices
 from streetnose.trainer.methods.lowering import run_stages
-from streetnose.trainer.sniff_features import baseline_stages, pool_stages
+from streetnose.trainer.training.sniff_features import baseline_stages, pool_stages
 
 if TYPE_CHECKING:
     from streetnose.protocol.model import Stage

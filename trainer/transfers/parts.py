@@ -10,9 +10,9 @@ from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model import Model
 from streetnose.trainer.data.align import Grid, usual_step
 from streetnose.trainer.data.stream import unix_seconds
-from streetnose.trainer.fleet.pairs import Pairs, Side
-from streetnose.trainer.fleet.record import Record, flagged, gas_columns
 from streetnose.trainer.methods.folds import Indices
+from streetnose.trainer.transfers.pairs import Pairs, Side
+from streetnose.trainer.transfers.record import Record, flagged, gas_columns
 
 _PARTS = 6  # of an interval
 _GLITCH_WIDTHS = 4

@@ -11,10 +11,6 @@ from streetnose.edge.linux import numpy_ops
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model import Model
-from streetnose.trainer.concentration_fit import sniff_regressor
-from streetnose.trainer.fleet.carried import Carried
-from streetnose.trainer.fleet.choosing import stand_in
-from streetnose.trainer.fleet.pairs import Pairs
 from streetnose.trainer.methods.folds import DEFAULT_FOLDS, Indices, dealt_blocks, rmse, time_blocks
 from streetnose.trainer.methods.lowering import run_stages
 from streetnose.trainer.methods.odours.catalogue import Sizes
@@ -22,7 +18,11 @@ from streetnose.trainer.methods.odours.recipes import lowered, recipe
 from streetnose.trainer.methods.transfer import standardization
 from streetnose.trainer.methods.transfer.head import Head
 from streetnose.trainer.methods.transfer.margins import Margins
-from streetnose.trainer.stream_training import METHODS as STREAM_METHODS
+from streetnose.trainer.training.concentration_fit import sniff_regressor
+from streetnose.trainer.training.stream_training import METHODS as STREAM_METHODS
+from streetnose.trainer.transfers.carried import Carried
+from streetnose.trainer.transfers.choosing import stand_in
+from streetnose.trainer.transfers.pairs import Pairs
 
 if TYPE_CHECKING:
     from streetnose.protocol.model import Stage

@@ -4,9 +4,6 @@ import numpy as np
 
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.model import Model
-from streetnose.trainer.fleet.carried import VITAL, Carried, channel_ranges, dead_sensor, own_error
-from streetnose.trainer.fleet.choosing import stand_in
-from streetnose.trainer.fleet.pairs import Pairs
 from streetnose.trainer.methods.folds import rmse
 from streetnose.trainer.methods.transfer.bayes import Belief
 from streetnose.trainer.methods.transfer.corrections import bend, relearn, straighten
@@ -14,6 +11,15 @@ from streetnose.trainer.methods.transfer.gain_map import GainMap, gain_prior
 from streetnose.trainer.methods.transfer.head import Head
 from streetnose.trainer.methods.transfer.margins import Margins
 from streetnose.trainer.methods.wander import Wander
+from streetnose.trainer.transfers.carried import (
+    VITAL,
+    Carried,
+    channel_ranges,
+    dead_sensor,
+    own_error,
+)
+from streetnose.trainer.transfers.choosing import stand_in
+from streetnose.trainer.transfers.pairs import Pairs
 
 # Beyond these the pairs are hardly of the same air: after the gain map, the share of classes that
 # differ and the median difference in spreads of the target; before it, the gains' disparity.

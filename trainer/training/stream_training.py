@@ -13,7 +13,6 @@ from streetnose.trainer.data import names
 from streetnose.trainer.data.align import Window, iso
 from streetnose.trainer.data.colocation import Colocation
 from streetnose.trainer.data.stream import unix_seconds
-from streetnose.trainer.lag import check_lag
 from streetnose.trainer.methods import BlendedRegressor, LinearCalibration, PatternSearchSVR
 from streetnose.trainer.methods.base import StageRegressor
 from streetnose.trainer.methods.folds import rmse
@@ -21,8 +20,14 @@ from streetnose.trainer.methods.lowering import run_stages
 from streetnose.trainer.methods.uncertainty import uncertainty_stages
 from streetnose.trainer.notes import notes_off
 from streetnose.trainer.progress import step
-from streetnose.trainer.samples import Samples, choose_channels, choose_weather, collect_samples
-from streetnose.trainer.sealing import VERSION, Training, describe_target, sealed
+from streetnose.trainer.training.lag import check_lag
+from streetnose.trainer.training.samples import (
+    Samples,
+    choose_channels,
+    choose_weather,
+    collect_samples,
+)
+from streetnose.trainer.training.sealing import VERSION, Training, describe_target, sealed
 
 METHODS = {"blend": BlendedRegressor, "svr": PatternSearchSVR, "linear": LinearCalibration}
 

@@ -27,7 +27,7 @@ from streetnose.trainer.methods.folds import DEFAULT_FOLDS, blocks_or_given, rms
 from streetnose.trainer.methods.lowering import affine_stage, run_stages
 from streetnose.trainer.methods.uncertainty import COVERAGE, FORECAST_ALLOWANCE
 from streetnose.trainer.progress import step
-from streetnose.trainer.sealing import Training, answered_checks
+from streetnose.trainer.training.sealing import Training, answered_checks
 
 _TOLERANCE = 5e-4  # of the target's spread; half of what a node allows its check vectors
 _ML_OPSET = 3

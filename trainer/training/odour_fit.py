@@ -14,10 +14,10 @@ from streetnose.trainer.methods.odours.catalogue import OURS, PAPERS, Sizes
 from streetnose.trainer.methods.odours.novelty import novelty_stages
 from streetnose.trainer.methods.odours.recipes import held_out_scores, lowered, recipe
 from streetnose.trainer.methods.uncertainty import brier, fit_sharpness
-from streetnose.trainer.odour_parts import describe_parts
 from streetnose.trainer.progress import each
-from streetnose.trainer.sniff_features import pool_stages, pool_window
-from streetnose.trainer.sniff_fit import Fit, Lesson
+from streetnose.trainer.training.odour_parts import describe_parts
+from streetnose.trainer.training.sniff_features import pool_stages, pool_window
+from streetnose.trainer.training.sniff_fit import Fit, Lesson
 
 if TYPE_CHECKING:
     from streetnose.protocol.model import Stage

@@ -1,0 +1,1 @@
+"""From a log or a set of sniffs to a model."""

@@ -1,0 +1,1 @@
+"""Carry a model from its master to other units."""
