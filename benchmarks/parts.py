@@ -54,7 +54,7 @@ def one_prediction(
 
 
 def predictions(folder: Path) -> Iterator[Row]:
-    master, unit = simulate_sniffs(800)  # which makes about 500 vectors
+    master, unit = simulate_sniffs(780)  # which makes about 500 vectors
     X, y = flat(master), master.labels["no2_ppb"]
     training = trainer.train(master, "no2", method="svr", baseline="none")
     tuned = training.estimator

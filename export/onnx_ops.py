@@ -123,11 +123,12 @@ class OnnxOps:
 
     def product_with(self, matrix: Matrix) -> Callable[[Tensor], Tensor]:
         stored = self.store(from_matrix(matrix).T, matrix.values.typecode)
-        if isinstance(matrix, NarrowMatrix):
-            return lambda block: self.cast(
-                self.emit("MatMul", self.cast(block, TensorProto.FLOAT), stored)
-            )
         # Narrow numbers stay so in the file; the runtime widens them when it loads.
+        if isinstance(matrix, NarrowMatrix):
+            narrow = self.cast(stored, TensorProto.FLOAT)
+            return lambda block: self.cast(
+                self.emit("MatMul", self.cast(block, TensorProto.FLOAT), narrow)
+            )
         wide = self.cast(stored)
         return lambda block: self.emit("MatMul", block, wide)
 

@@ -50,7 +50,7 @@ def _stage(stage: "Stage", chain: str) -> "Stage":
 def _is_large(matrix: object) -> TypeGuard[Matrix]:
     return (
         isinstance(matrix, Matrix)
-        and matrix.values.typecode == "f"
+        and matrix.values.typecode != "d"
         and matrix.columns >= _FEWEST_COLUMNS
         and len(matrix.values) >= _FEWEST_CELLS
     )

@@ -13,7 +13,7 @@ Floats = NDArray[np.float64]
 # Enough rows to hide Python's overhead, and few enough that a stage's arrays stay in the cache.
 CHUNK_ROWS = 4096
 CHUNK_CELLS = 2**20  # for rows as wide as a whole sniff
-_KERNEL_CELLS, _KERNEL_ROWS = 2**16, 32
+_KERNEL_CELLS, _KERNEL_ROWS = 2**18, 32
 _LOG_COLUMNS = 64
 
 exp = np.exp
@@ -113,7 +113,7 @@ def scan(keep: Floats, add: Floats, start: Floats) -> Floats:
 
 def product_with(matrix: Matrix) -> Callable[[Floats], Floats]:
     if isinstance(matrix, NarrowMatrix):
-        narrow = np.asarray(matrix.values).reshape(matrix.rows, -1).T
+        narrow = np.asarray(matrix.values, np.float32).reshape(matrix.rows, -1).T
         return lambda block: block.astype(np.float32).dot(narrow).astype(np.float64)
     transposed = from_matrix(matrix).T
     return lambda block: block.dot(transposed)

@@ -9,6 +9,10 @@ from streetnose.edge.linux.numpy_ops import NarrowMatrix, from_matrix, to_matrix
 from streetnose.edge.linux.onnx_engine import OnnxEngine
 from streetnose.export.onnx_file import to_onnx
 from streetnose.protocol.model import Model
+from streetnose.trainer.methods.lowering import run_stages
+from streetnose.trainer.methods.scaling import Scaling
+from streetnose.trainer.methods.transfer.margins import Margins
+from streetnose.trainer.methods.uncertainty import length_stages
 
 
 @pytest.fixture(scope="module")
@@ -42,3 +46,14 @@ def test_weights_that_cancel_keep_64_bits(wide):
     }
     chains = wide.chains | {"prediction": [scaling, cancelling, last]}
     assert narrow_stages(Model(wide.header, chains, "")) == ["affine"]
+
+
+def test_an_uncertainty_in_8_bits_is_the_same_and_can_be_carried():
+    random = np.random.default_rng(0)
+    weights, bias, X = (random.normal(size=shape) for shape in ((60, 900), 60, (50, 900)))
+    weights[-1] = 0
+    stages = length_stages(Scaling.of(X), weights, bias)
+    assert stages[1]["weights"].values.typecode == "b"
+    exact = np.linalg.norm(Scaling.of(X).apply(X) @ weights.T + bias, axis=1)
+    for own in (stages, Margins.of(stages).to_stages()):
+        np.testing.assert_allclose(run_stages(own, X)[:, 0], exact, rtol=5e-3)

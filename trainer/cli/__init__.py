@@ -3,6 +3,7 @@
 import atexit
 import gc
 import logging
+import os
 import sys
 from io import TextIOWrapper
 
@@ -32,6 +33,8 @@ def main() -> None:
     # Searching the libraries' objects for garbage, as they load and at exit, slows short runs.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # Between products, numpy's idle threads would spin on the cores that other work needs.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     notes = logging.getLogger("streetnose.trainer")

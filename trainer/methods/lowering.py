@@ -1,8 +1,9 @@
 """Small steps between arrays and stages."""
 
+from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 from streetnose.edge.core.engine import Chain
 from streetnose.edge.linux import numpy_ops
 from streetnose.edge.linux.numpy_ops import Floats, to_matrix
+from streetnose.protocol.model import Matrix
 
 if TYPE_CHECKING:
     from streetnose.protocol.model import Stage
@@ -60,3 +62,9 @@ def summing_stages(start: int, weights: Floats, bias: ArrayLike = 0.0) -> list["
 def in_32_bits(values: Floats) -> Floats:
     """Rounded before a fit, so that the model stores them in half the space and loses nothing."""
     return values.astype(np.float32).astype(np.float64)
+
+
+def byte_matrix(values: Floats) -> Matrix:
+    """Rounded to whole numbers, which must lie within ±127."""
+    whole: Any = array("b", np.rint(values).astype(np.int8).tobytes())
+    return Matrix(len(values), values.shape[1], whole)

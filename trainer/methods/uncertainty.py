@@ -6,7 +6,7 @@ import numpy as np
 
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.trainer.methods.folds import DEFAULT_FOLDS, Indices, blocks_or_given
-from streetnose.trainer.methods.lowering import affine_stage, in_32_bits
+from streetnose.trainer.methods.lowering import affine_stage, byte_matrix, in_32_bits
 from streetnose.trainer.methods.scaling import Scaling
 from streetnose.trainer.methods.spaces import main_directions
 
@@ -22,6 +22,7 @@ _VARIANCE_FLOOR = 0.01
 # Curves have more columns than a lab has sniffs, so theirs is a share of all the variance.
 _CURVE_FLOOR = 0.1
 _MAX_DIRECTIONS = 80
+_MANY_WEIGHTS = 2**15
 _SHARPNESSES = np.geomspace(0.5, 3000, 40)
 
 
@@ -49,7 +50,17 @@ def uncertainty_stages(
 
     weights = size * np.vstack([_whitening(inputs, floor), np.zeros(X.shape[1])])
     bias = np.append(np.zeros(len(weights) - 1), size)
-    return [scaling.to_stage(), affine_stage(in_32_bits(weights), bias), {"kind": "length"}]
+    return length_stages(scaling, in_32_bits(weights), bias)
+
+
+def length_stages(scaling: Scaling, weights: Floats, bias: Floats) -> list["Stage"]:
+    """|weights @ z + bias|. Many weights are kept in 8 bits, whose errors cancel in each sum."""
+    middle = [affine_stage(weights, bias)]
+    if weights.size >= _MANY_WEIGHTS:
+        steps = np.where(weights.any(axis=1), abs(weights).max(axis=1) / 127, 1.0)
+        whole = affine_stage(weights) | {"weights": byte_matrix(weights / steps[:, None])}
+        middle = [whole, Scaling(-bias / steps, steps).to_stage()]
+    return [scaling.to_stage(), *middle, {"kind": "length"}]
 
 
 def fit_sharpness(scores: Floats, numbers: Indices) -> float:

@@ -1,6 +1,5 @@
 """The last step of a classifier: a score for each class."""
 
-from array import array
 from itertools import combinations
 from typing import TYPE_CHECKING, Any, Self
 
@@ -11,9 +10,14 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from streetnose.edge.linux.numpy_ops import Floats, distances_to, gaussian_to, to_matrix
-from streetnose.protocol.model import Matrix
 from streetnose.trainer.methods.folds import Indices, at_most
-from streetnose.trainer.methods.lowering import Expansion, in_32_bits, run_stages, summing_stages
+from streetnose.trainer.methods.lowering import (
+    Expansion,
+    byte_matrix,
+    in_32_bits,
+    run_stages,
+    summing_stages,
+)
 from streetnose.trainer.methods.odours.space import class_means
 
 if TYPE_CHECKING:
@@ -83,19 +87,16 @@ class NearestNeighbour(Decider):
 
     def to_stages(self, sharpness: float) -> list["Stage"]:
         check_is_fitted(self)
-        rows, width = self.vectors_.shape
-        if self.is_narrow_:
-            whole = np.round(self.vectors_ / self.steps_).astype(np.int8)
-            values: Any = array("b", whole.tobytes())
+        stored = byte_matrix(self.vectors_ / self.steps_) if self.is_narrow_ else None
         nearest = {
             "kind": "nearest",
-            "vectors": Matrix(rows, width, values) if self.is_narrow_ else to_matrix(self.vectors_),
+            "vectors": stored or to_matrix(self.vectors_),
             "steps": to_matrix(self.steps_),
             "squares": to_matrix((self.vectors_**2).sum(axis=1)),
             "counts": self.counts_.tolist(),
             "sharpness": sharpness / self.size_,
         }
-        chances = summing_stages(width, np.eye(len(self.counts_)))
+        chances = summing_stages(len(self.steps_), np.eye(len(self.counts_)))
         return [nearest, *chances, {"kind": "vote", "sharpness": 0.0}]
 
 

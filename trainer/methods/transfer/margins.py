@@ -7,15 +7,16 @@ import numpy as np
 
 from streetnose.edge.linux.numpy_ops import Floats, from_matrix
 from streetnose.protocol.errors import StreetnoseError
-from streetnose.trainer.methods.lowering import affine_stage, in_32_bits
+from streetnose.trainer.methods.lowering import in_32_bits
 from streetnose.trainer.methods.scaling import Scaling
-from streetnose.trainer.methods.uncertainty import FORECAST_ALLOWANCE, variance_floor
+from streetnose.trainer.methods.uncertainty import FORECAST_ALLOWANCE, length_stages, variance_floor
 
 if TYPE_CHECKING:
     from streetnose.protocol.model import Stage
 
 _TO_MARGIN = 1.96 * FORECAST_ALLOWANCE  # from a standard deviation
 _PROBES = 128
+_ENDINGS = (["length"], ["standardize", "length"])
 
 
 @dataclass(frozen=True)
@@ -28,13 +29,16 @@ class Margins:
 
     @classmethod
     def of(cls, stages: list["Stage"]) -> Self:
-        if [stage["kind"] for stage in stages] != ["standardize", "affine", "length"]:
+        kinds = [stage["kind"] for stage in stages]
+        if kinds[:2] != ["standardize", "affine"] or kinds[2:] not in _ENDINGS:
             raise StreetnoseError("this model's stages are not of a form that can be transferred")
-        weights, bias = (from_matrix(stages[1][name]) for name in ("weights", "bias"))
-        return cls(Scaling.from_stage(stages[0]), weights, bias[0])
+        weights, (bias,) = (from_matrix(stages[1][name]) for name in ("weights", "bias"))
+        for steps in map(Scaling.from_stage, stages[2:-1]):
+            weights, bias = weights * steps.gain[:, None], steps.apply(bias)
+        return cls(Scaling.from_stage(stages[0]), weights, bias)
 
     def to_stages(self) -> list["Stage"]:
-        return [self.scaling.to_stage(), affine_stage(self.weights, self.bias), {"kind": "length"}]
+        return length_stages(self.scaling, self.weights, self.bias)
 
     def probes(self, instants: int = 1) -> Floats:
         """Made-up rows of z with the training rows' covariance."""
