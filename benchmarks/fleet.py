@@ -20,7 +20,7 @@ from tables import print_table
 from timing import side_by_side
 
 from streetnose import trainer
-from streetnose.edge.linux.connection import Message
+from streetnose.edge.linux.events import Message
 from streetnose.trainer.dashboard.server import dashboard_app
 from streetnose.trainer.store.batch import Batch
 from streetnose.trainer.store.database import Store

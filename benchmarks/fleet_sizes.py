@@ -16,7 +16,7 @@ from tables import print_table
 from timing import BIN, metered
 
 from streetnose import trainer
-from streetnose.edge.linux.connection import Message
+from streetnose.edge.linux.events import Message
 from streetnose.protocol.messages import Reading, ReadingWriter
 from streetnose.protocol.model import Model
 from streetnose.protocol.release import SIGNATURE_BYTES, decode_manifest, digest, fingerprint

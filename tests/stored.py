@@ -3,7 +3,7 @@
 import json
 import time
 
-from streetnose.edge.linux.connection import Message
+from streetnose.edge.linux.events import Message
 from streetnose.protocol.messages import format_time
 from streetnose.trainer.store.batch import Batch
 from streetnose.trainer.store.database import Store

@@ -3,10 +3,10 @@
 import sys
 import threading
 import time
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import IO, TypeVar
 
 T = TypeVar("T")
 
@@ -70,10 +70,16 @@ def each(what: str, items: Collection[T]) -> Iterator[T]:
             own.done += 1
 
 
+def each_written(items: Collection[T], file: IO[bytes]) -> Iterable[T]:
+    """Only into a file. On a terminal or in a pager, progress would run into the rows."""
+    return each("writing", items) if file.seekable() else items
+
+
 def _watch(steps: list[Step], finished: threading.Event, patience: float) -> None:
     start = time.monotonic()
     if not (patience and finished.wait(patience)):
-        (_draw_bar if sys.stderr.isatty() else _write_lines)(steps, finished, start)
+        with suppress(AttributeError, OSError):  # standard error is closed, or its reader gone
+            (_draw_bar if sys.stderr.isatty() else _write_lines)(steps, finished, start)
 
 
 def _write_lines(steps: list[Step], finished: threading.Event, start: float) -> None:
@@ -98,6 +104,7 @@ def _draw_bar(steps: list[Step], finished: threading.Event, start: float) -> Non
 
     console = Console(stderr=True, soft_wrap=True)
     with Live(console=console, transient=True, redirect_stdout=False, get_renderable=line):
+        console.show_cursor()  # or a kill would leave it hidden
         finished.wait()
 
 

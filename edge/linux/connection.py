@@ -24,8 +24,6 @@ from paho.mqtt.reasoncodes import ReasonCode
 from streetnose.edge.linux.broker_config import Broker
 from streetnose.edge.linux.events import ANSWER_SECONDS, Message, Receipt
 
-__all__ = ["ANSWER_SECONDS", "MAX_INCOMING_BYTES", "Connection", "Message", "Session", "connect"]
-
 _FIRST_CHOICE_SECONDS = 4.0  # some older brokers fall silent at MQTT 5
 MAX_INCOMING_BYTES = 128 * 1024
 

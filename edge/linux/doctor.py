@@ -12,10 +12,11 @@ from streetnose.edge.core.station import BaseStation
 from streetnose.edge.linux.channel_checks import check_channels
 from streetnose.edge.linux.clock import SystemClock, boot_id
 from streetnose.edge.linux.config import NodeConfig, read_config
-from streetnose.edge.linux.connection import ANSWER_SECONDS, Connection, Message, connect
+from streetnose.edge.linux.connection import Connection, connect
 from streetnose.edge.linux.delivery.database import FAULTS
 from streetnose.edge.linux.delivery.folder import MIN_FREE_BYTES, InUseError, OutboxFolder
 from streetnose.edge.linux.delivery.outbox_file import OutboxFile
+from streetnose.edge.linux.events import ANSWER_SECONDS, Message
 from streetnose.edge.linux.findings import FAIL, OK, WARN, Finding
 from streetnose.edge.linux.home_assistant import discovery_topic
 from streetnose.edge.linux.models import load_predictor

@@ -1,5 +1,7 @@
 import io
 import json
+import subprocess
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -75,3 +77,10 @@ def test_what_the_first_release_stored_still_works():
     expected = pd.read_csv(folder / "predictions.csv")
     found = trainer.predict(folder / "no2.snm", folder / "log.csv").reset_index(drop=True)
     pd.testing.assert_frame_equal(found.iloc[:, :2], expected.iloc[:, 1:3], rtol=1e-6)
+
+
+def test_work_goes_on_when_its_notes_cannot_be_written(files, tmp_path):
+    words = ["train", "log.csv", "--reference=reference.csv", "--target=no2", "-o", tmp_path / "m"]
+    with Path("/dev/full").open("w") as full:
+        subprocess.run([BIN / "streetnose", *words], cwd=files, stderr=full, stdout=subprocess.PIPE)
+    assert trainer.load_model(tmp_path / "m").slot == "no2"

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streetnose import trainer
-from streetnose.edge.linux.connection import Message
+from streetnose.edge.linux.events import Message
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.messages import format_time
 from streetnose.trainer.report.fleet import status_text

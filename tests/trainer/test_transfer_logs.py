@@ -4,6 +4,7 @@ import pytest
 
 from streetnose import trainer
 from streetnose.protocol.errors import StreetnoseError
+from streetnose.trainer.simulate import simulate_colocation
 from streetnose.trainer.transfers.transferring import METHODS
 
 from support import ELECTRODES, SPLIT
@@ -210,3 +211,23 @@ def test_a_unit_with_few_hours_learns_from_the_fleet(fleet):
         for t in (together, alone)
     ]
     assert errors[0] < 0.8 * errors[1]
+
+
+def test_a_model_of_minutes_takes_no_noisy_cell_for_dead():
+    (master, unit), reference = simulate_colocation(days=10, units=2)
+    model = trainer.train(master, "no2", reference, interval="1m", method="linear").model
+    assert trainer.transfer(model, unit, master).model.header["transfer"]["dead"] == []
+    with pytest.raises(StreetnoseError, match="looks dead"):
+        noise = np.random.default_rng(0).normal(300, 0.5, len(unit))
+        trainer.transfer(model, unit.assign(no2_we_mv=noise), master)
+
+
+def test_a_wild_first_value_spoils_no_other_sample(fleet):
+    model, master, (unit, *_), _ = fleet
+    wild = unit[-400:].copy()
+    wild.iloc[0, 0] = 1e15
+    found, expected = (
+        trainer.predict(trainer.transfer(model, own, master).model, unit)["no2_ppb"].mean()
+        for own in (wild, unit[-390:])
+    )
+    assert found == pytest.approx(expected, abs=0.2)

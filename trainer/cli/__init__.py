@@ -15,7 +15,7 @@ from streetnose.trainer.progress import show_progress
 _ON_FILES = ("streetnose.trainer.data", "streetnose.trainer.assessment")
 
 
-class _Notes(logging.Handler):
+class _Notes(logging.StreamHandler):  # type: ignore[type-arg]
     def __init__(self) -> None:
         super().__init__()
         self._given: set[str] = set()
@@ -26,7 +26,8 @@ class _Notes(logging.Handler):
         if record.name.startswith(_ON_FILES):
             self._given.add(note)
         # Looked up each time, since a display of progress stands in for it.
-        sys.stderr.write(f"{note}\n")
+        self.stream = sys.stderr
+        super().emit(record)
 
 
 def main() -> None:

@@ -14,7 +14,7 @@ import pyarrow.csv as arrow_csv
 
 from streetnose.trainer.data.sniffs import Sniffs
 from streetnose.trainer.data.spreadsheet import as_text
-from streetnose.trainer.progress import each
+from streetnose.trainer.progress import each_written
 
 _BATCH_ROWS = 65_536
 
@@ -45,9 +45,7 @@ def write_csv(
     options = arrow_csv.WriteOptions(
         include_header=False, quoting_style="needed" if needs_quotes else "none"
     )
-    starts = range(0, len(table), _BATCH_ROWS)
-    # A pipe may end in a pager, whose screen progress would spoil.
-    for start in each("writing", starts) if file.seekable() else starts:
+    for start in each_written(range(0, len(table), _BATCH_ROWS), file):
         rows = slice(start, start + _BATCH_ROWS)
         spelled = pa.array(times[rows]).cast(pa.string())
         if not openair:

@@ -28,6 +28,7 @@ def chosen(known: Collection[str], wanted: Wanted, owner: str) -> list[str]:
     known, found = dict.fromkeys(known), list[str]()
     for name in as_list(wanted):
         if not (own := matching(known, name)):
-            raise StreetnoseError(f"{owner} has no node {name!r}, but {some_of(known)}")
+            others = f", but {some_of(known)}" if known else ""
+            raise StreetnoseError(f"{owner} has no node {name!r}{others}")
         found += own
     return as_list(found or list(known))

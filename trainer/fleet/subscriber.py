@@ -10,7 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from streetnose.edge.linux.connection import Connection, Message, connect
+from streetnose.edge.linux.connection import Connection, connect
+from streetnose.edge.linux.events import Message
 from streetnose.protocol.backfill import decode_answer, encode_request, is_outbox_id, is_seq
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.messages import ENVELOPE

@@ -9,7 +9,8 @@ from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
-from streetnose.edge.linux.connection import ANSWER_SECONDS, Message, connect
+from streetnose.edge.linux.connection import connect
+from streetnose.edge.linux.events import ANSWER_SECONDS, Message
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.model_file import MALFORMED
 from streetnose.protocol.topics import ONLINE, Topics

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from streetnose.edge.linux.broker_config import Broker
-from streetnose.edge.linux.connection import Message, connect
+from streetnose.edge.linux.connection import connect
+from streetnose.edge.linux.events import Message
 from streetnose.protocol.messages import Reading, ReadingWriter, encode
 from streetnose.protocol.topics import OFFLINE, ONLINE, Topics
 from streetnose.trainer.fleet.access import Access

@@ -8,7 +8,7 @@ from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
-from streetnose.edge.linux.connection import Message
+from streetnose.edge.linux.events import Message
 from streetnose.protocol.backfill import MAX_SEQ, decode_answer, is_outbox_id, is_seq
 from streetnose.protocol.messages import ENVELOPE, MESSAGE_VERSION, RAW
 from streetnose.protocol.model_file import MALFORMED

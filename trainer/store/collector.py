@@ -8,8 +8,9 @@ from typing import Any
 
 from sqlalchemy import select
 
-from streetnose.edge.linux.connection import Connection, Message, Session, connect
+from streetnose.edge.linux.connection import Connection, Session, connect
 from streetnose.edge.linux.delivery.dispatch import Allowance
+from streetnose.edge.linux.events import Message
 from streetnose.protocol.backfill import encode_request
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.topics import Topics

@@ -14,7 +14,7 @@ import pyarrow as pa
 from streetnose.export.output import drafted
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.data.write import write_csv
-from streetnose.trainer.progress import each, step
+from streetnose.trainer.progress import each_written, step
 from streetnose.trainer.store.columns import TEXT, common_schema, conformed
 
 # A node's name and a table. A node may have several, one after the other.
@@ -51,13 +51,9 @@ def write_pulled(pulled: Pulled, file: IO[bytes], hourly: bool, parquet: bool) -
     """openair wants `date` and `site`. One node's log has no column for its name."""
     with SpooledTemporaryFile(_SPOOL_BYTES) as spool:
         rows = _Rows(spool, hourly)
-        if file.isatty():  # where progress would run into the rows
-            rows.gather(pulled)
-            _write(rows.slices(range(len(rows.sizes))), file, hourly, parquet)
-            return
         with step("pulling"):
             rows.gather(pulled)
-            _write(rows.slices(each("writing", range(len(rows.sizes)))), file, hourly, parquet)
+        _write(rows.slices(each_written(range(len(rows.sizes)), file)), file, hourly, parquet)
 
 
 class _Rows:

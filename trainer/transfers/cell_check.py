@@ -4,11 +4,13 @@ import numpy as np
 
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.model import Model
+from streetnose.trainer.methods.transfer.cell_map import sample_means
 from streetnose.trainer.methods.transfer.sensitivity import Sensitivity
 from streetnose.trainer.transfers.carried import VITAL, dead_sensor
 from streetnose.trainer.transfers.pairs import Pairs
 
 _NOT_FOLLOWING = "it does not follow the master's"
+_STEADY_SECONDS = 600  # in shorter means, a sound cell's noise can hide that it follows
 _GAP_ROWS = 12  # what a missing interval counts as, so that drift across it is forgotten
 
 
@@ -20,6 +22,7 @@ class CellCheck:
 
     def __init__(self, model: Model, gas: list[int], slopes: Floats) -> None:
         self._names, self._gas, self._slopes = model.channels, gas, slopes
+        self._interval = model.header["validation"]["interval"]
         self._vital = abs(slopes) > VITAL * model.header["target"]["spread"]
 
     def beside_master(
@@ -27,8 +30,17 @@ class CellCheck:
     ) -> tuple[Floats, list[str], list[str]]:
         """A factor that brings each feature to the master's scale, the dead channels, and notes."""
         gains, dead, notes, suspects = np.ones(own.shape[1]), [], [], []
+        sample, positions = pairs.sample, pairs.positions
+        if self._interval < _STEADY_SECONDS:
+            blocks = positions[sample] * self._interval // _STEADY_SECONDS
+            positions, rows = np.unique(blocks, return_inverse=True)
+            theirs, own, sample = (
+                sample_means(theirs, rows),
+                sample_means(own, rows),
+                np.unique(rows),
+            )
         gas, weather = self._gas, np.delete(theirs, self._gas, axis=1)
-        places = np.arange(len(own)) + _GAP_ROWS * (pairs.positions[pairs.sample] - pairs.sample)
+        places = np.arange(len(own)) + _GAP_ROWS * (positions[sample] - sample)
         for column, name in enumerate(self._names):
             channel = theirs[:, column], own[:, column]
             found = Sensitivity.of(*channel, weather if column in gas else own[:, :0], places)

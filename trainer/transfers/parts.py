@@ -93,10 +93,10 @@ def _moments(rows: pd.DataFrame, parts: Indices, wanted: Indices) -> tuple[Float
     counts, kept = np.diff(firsts, append=len(parts)), np.isin(parts[firsts], wanted)
     means, variances = np.empty((2, rows.shape[1], len(firsts)))
     for place, column in enumerate(rows.to_numpy().T):
-        # From the first value, so that a large offset does not swamp the squares.
-        offsets = column - column[0]
+        # From each part's first value, so that a large offset does not swamp the squares.
+        offsets = column - column[firsts].repeat(counts)
         middles = np.add.reduceat(offsets, firsts) / counts
-        means[place] = column[0] + middles
+        means[place] = column[firsts] + middles
         variances[place] = np.add.reduceat(offsets * offsets, firsts) / counts - middles**2
     return means.T[kept], np.sqrt(np.maximum(variances.T[kept], 0))
 

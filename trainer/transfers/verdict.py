@@ -39,7 +39,7 @@ def verdict(master: Model, carried: Carried, pairs: Pairs, method: str) -> tuple
             "same air" + ("" if method == "prior" else f", or try the default in place of {method}")
         )
     notes = list(findings.values())
-    if pairs.master and np.allclose(pairs.master.inputs, pairs.unit.inputs, 1e-12, 1e-12):
+    if pairs.master and np.array_equal(pairs.master.inputs, pairs.unit.inputs):
         findings["same as master"] = ""
         notes.append("the unit's samples are the master's own, so nothing was changed")
     return ", ".join(findings) or "ok", notes

@@ -111,6 +111,7 @@ class Courier:
                 self._serve(connection, time.monotonic() - offline_since)
             except Exception as error:  # whatever it is, the next connection may fare better
                 cause = str(error) if isinstance(error, ConnectionError) else repr(error)
+                cause += "; install streetnose again" * isinstance(error, ImportError)
                 if cause != self.trouble:
                     self._problems.clear(self._subject, quietly=True)
                 self._problems.report(self._subject, cause)

@@ -20,7 +20,7 @@ _GAIN, _TEMPERATURE, _SATURATION, _CELL_OTHER, _WEATHER_OTHER = 0.15, 0.8, 0.2, 
 # chance misfit pass for a law. A part counts for little, since cells differ in how fast they are.
 _NOISES = np.array([[0.08], [0.2]])
 _NOISE_ROWS = 10  # how many rows that belief is worth
-_PERSISTENCE = 0.6  # the correlation of the errors of consecutive samples
+PERSISTENCE = 0.6  # the correlation of the errors of consecutive samples
 _TAILS = 10
 _ITERATIONS = 4
 # In one day, warmth and drying go together. A difference that is put down to the wrong one costs
@@ -99,7 +99,7 @@ class CellMap:
         """
         width, table = unit.shape[1], np.column_stack([unit, master - unit])
         means = sample_means(table, sample)
-        between, centre = centred_moments(means, positions, _PERSISTENCE)
+        between, centre = centred_moments(means, positions, PERSISTENCE)
         deviations = table - means[sample]
         moments = np.array([between, deviations.T @ deviations])
         gram, cross = moments[:, :width, :width], moments[:, width:, :width]

@@ -9,10 +9,10 @@ from streetnose.trainer.methods.folds import rmse
 from streetnose.trainer.methods.lowering import Expansion, in_32_bits, run_stages
 from streetnose.trainer.methods.relevance import centred_moments
 from streetnose.trainer.methods.transfer.bayes import Belief
+from streetnose.trainer.methods.transfer.cell_map import PERSISTENCE
 from streetnose.trainer.methods.transfer.head import Head
 from streetnose.trainer.methods.uncertainty import fit_sharpness
 
-_PERSISTENCE = 0.6
 _ITERATIONS = 5
 _SHARPEST = 10.0  # for scores of 0 to 1; a few samples cannot vouch for more
 _PENALTIES = (1e-3, 0.03, 1.0)
@@ -32,7 +32,7 @@ class Line:
 
 def fit_line(X: Floats, misses: Floats, positions: Floats, doubt: Floats, noise: float) -> Line:
     """A line through a model's misses, with `doubt` for the prior covariance of its slopes."""
-    moments, centre = centred_moments(np.column_stack([X, misses]), positions, _PERSISTENCE)
+    moments, centre = centred_moments(np.column_stack([X, misses]), positions, PERSISTENCE)
     prior = Belief(np.zeros((1, X.shape[1])), doubt[None])
     gram, cross, variance = moments[:-1, :-1], moments[-1, :-1], noise**2
     for _ in range(_ITERATIONS):
