@@ -214,7 +214,7 @@ def test_a_unit_with_few_hours_learns_from_the_fleet(fleet):
 
 
 def test_a_model_of_minutes_takes_no_noisy_cell_for_dead():
-    (master, unit), reference = simulate_colocation(days=10, units=2)
+    (master, unit), reference = simulate_colocation(days=10, units=2, seed=2)
     model = trainer.train(master, "no2", reference, interval="1m", method="linear").model
     assert trainer.transfer(model, unit, master).model.header["transfer"]["dead"] == []
     with pytest.raises(StreetnoseError, match="looks dead"):
