@@ -139,8 +139,9 @@ class Connection:
         if link is not None:
             if not (hasattr(link, "pending") and link.pending()):  # TLS has a buffer of its own
                 # mosquitto holds a packet back until its last is acknowledged, which Linux
-                # would put off for 40 ms.
-                self._set_option(socket.TCP_QUICKACK, 1)
+                # would put off for 40 ms. In a flood it does not wait.
+                if most == 1:
+                    self._set_option(socket.TCP_QUICKACK, 1)
                 writing = [link] if client.want_write() else []
                 reading: list[Any] = [link, alarm] if alarm else [link]
                 select.select(reading, writing, [], max(seconds, 0))

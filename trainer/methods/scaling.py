@@ -22,7 +22,8 @@ class Scaling:
 
         A curve's `instants` columns share one gain, or its quiet instants would be all noise.
         """
-        centre, variances = X.mean(axis=0), X.var(axis=0).reshape(-1, instants)
+        centre = X.mean(axis=0)
+        variances = X.var(axis=0, mean=centre[None]).reshape(-1, instants)
         spread = np.sqrt(variances.mean(axis=1)).repeat(instants)
         varies = spread > 1e-12 * np.abs(centre)
         return cls(centre, np.divide(1, spread, out=np.zeros_like(spread), where=varies))

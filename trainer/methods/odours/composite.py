@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
-from scipy.linalg import eigh
+from sklearn import config_context
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from streetnose.protocol.model import Stage
 
 _PAPERS_SHARE = 150 / 159
+_PIECE = 2**15  # values
 
 
 class CompositeVectors(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -50,19 +51,26 @@ class CompositeVectors(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
 
 class _OnComposites(NeedsClasses, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    def fit_transform(self, X: ArrayLike, y: Any = None) -> Floats:
+        self.fit(X, y)
+        with config_context(assume_finite=True):  # `fit` has looked
+            return np.asarray(self.transform(X))
+
     def _by_class(
         self, X: ArrayLike, y: Any, spread: Callable[[Floats], Floats]
     ) -> tuple[Indices, Floats, Floats]:
         """For each class: its size, the `spread` of its samples about their mean, and that mean
-        less the overall one. A class at a time stays in the processor's cache."""
+        less the overall one. A few samples at a time stay in the processor's cache."""
         X, y = validate_data(self, X, y, dtype=np.float64, allow_nd=True)
         samples, (classes, sizes) = np.atleast_3d(X), np.unique(y, return_counts=True)
         means, spreads = np.empty((len(classes), *samples.shape[1:])), []
         for number, name in enumerate(classes):
-            own = samples[y == name]
-            means[number] = own.mean(axis=0)
-            own -= means[number]
-            spreads.append(spread(own))
+            rows = np.flatnonzero(y == name)
+            pieces = np.array_split(rows, min(1 + len(rows) * means[0].size // _PIECE, len(rows)))
+            parts = [samples[own] if len(own) > 1 else samples[own[0], None] for own in pieces]
+            means[number] = sum(own.sum(axis=0) if len(own) > 1 else own[0] for own in parts)
+            means[number] /= len(rows)
+            spreads.append(sum(spread(own - means[number]) for own in parts))
         return sizes, np.array(spreads), means - np.tensordot(sizes / sizes.sum(), means, 1)
 
     def _checked(self, X: ArrayLike) -> Floats:
@@ -119,12 +127,14 @@ class CompositeLDA(_OnComposites):
         c_b = _products(between * np.sqrt(sizes / sizes.sum())[:, None, None])
         # With few samples or a constant variable, C_W is singular.
         floor = (self.shrinkage * np.trace(c_w) + 1e-10 * np.trace(c_w + c_b)) / len(c_w) + 1e-30
-        directions = eigh(c_b, c_w + floor * np.eye(len(c_w)))[1]
+        # Not by scipy, whose threads would contend with numpy's.
+        whitening = np.linalg.inv(np.linalg.cholesky(c_w + floor * np.eye(len(c_w))))
+        directions = whitening.T @ np.linalg.eigh(whitening @ c_b @ whitening.T)[1]
         self.components_ = in_32_bits(directions.T[::-1][: self.dimension])
         return self
 
     def transform(self, X: ArrayLike) -> Floats:
-        features = (self.components_ @ np.atleast_3d(self._checked(X))).swapaxes(1, 2)
+        features = np.atleast_3d(self._checked(X)).swapaxes(1, 2) @ self.components_.T
         return np.asarray(features.reshape(len(features), -1))
 
 
