@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn import config_context
 from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -45,7 +46,14 @@ class Lowered:
         return convert
 
 
-class StageTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class Transformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    def fit_transform(self, X: ArrayLike, y: Any = None) -> Any:
+        self.fit(X, y)
+        with config_context(assume_finite=True):  # `fit` has looked
+            return self.transform(X)
+
+
+class StageTransformer(Transformer):
     """One that transforms by running the `stages_` that its `fit` sets."""
 
     stages_: list["Stage"]

@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
-from sklearn import config_context
-from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from streetnose.edge.linux.numpy_ops import Floats, to_matrix
+from streetnose.trainer.methods.base import Transformer
 from streetnose.trainer.methods.folds import Indices
 from streetnose.trainer.methods.lowering import in_32_bits
 from streetnose.trainer.methods.odours.steps import NeedsClasses
@@ -26,7 +25,7 @@ _PAPERS_SHARE = 150 / 159
 _PIECE = 2**15  # values
 
 
-class CompositeVectors(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class CompositeVectors(Transformer):
     """Windows of `length` variables, one every `shift`, which by default is half the length.
 
     From shape (n_samples, n) to (n_samples, floor((n - length) / shift) + 1, length): section 2.
@@ -50,12 +49,7 @@ class CompositeVectors(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return sliding_window_view(rows, self.length, axis=1)[:, :: self.shift_]
 
 
-class _OnComposites(NeedsClasses, TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    def fit_transform(self, X: ArrayLike, y: Any = None) -> Floats:
-        self.fit(X, y)
-        with config_context(assume_finite=True):  # `fit` has looked
-            return np.asarray(self.transform(X))
-
+class _OnComposites(NeedsClasses, Transformer):
     def _by_class(
         self, X: ArrayLike, y: Any, spread: Callable[[Floats], Floats]
     ) -> tuple[Indices, Floats, Floats]:
@@ -63,12 +57,13 @@ class _OnComposites(NeedsClasses, TransformerMixin, BaseEstimator):  # type: ign
         less the overall one. A few samples at a time stay in the processor's cache."""
         X, y = validate_data(self, X, y, dtype=np.float64, allow_nd=True)
         samples, (classes, sizes) = np.atleast_3d(X), np.unique(y, return_counts=True)
-        means, spreads = np.empty((len(classes), *samples.shape[1:])), []
+        means, spreads = np.zeros((len(classes), *samples.shape[1:])), []
         for number, name in enumerate(classes):
             rows = np.flatnonzero(y == name)
             pieces = np.array_split(rows, min(1 + len(rows) * means[0].size // _PIECE, len(rows)))
             parts = [samples[own] if len(own) > 1 else samples[own[0], None] for own in pieces]
-            means[number] = sum(own.sum(axis=0) if len(own) > 1 else own[0] for own in parts)
+            for own in parts:
+                means[number] += own.sum(axis=0) if len(own) > 1 else own[0]
             means[number] /= len(rows)
             spreads.append(sum(spread(own - means[number]) for own in parts))
         return sizes, np.array(spreads), means - np.tensordot(sizes / sizes.sum(), means, 1)
@@ -91,7 +86,7 @@ class DiscriminantSelection(_OnComposites):
         self.beta = beta
 
     def fit(self, X: ArrayLike, y: Any) -> Self:
-        sizes, within, between = self._by_class(X, y, lambda own: np.einsum("kil,kil->i", own, own))
+        sizes, within, between = self._by_class(X, y, lambda own: np.vecdot(own, own).sum(axis=0))
         vectors = between.shape[1]
         count = round(_PAPERS_SHARE * vectors) if self.count is None else self.count
         if not 1 <= count <= vectors:
@@ -103,7 +98,13 @@ class DiscriminantSelection(_OnComposites):
         return self
 
     def transform(self, X: ArrayLike) -> Floats:
-        return self._checked(X)[:, self.selected_]
+        samples = self._checked(X)
+        # Indexing all at once would scatter each sample over the whole result.
+        kept = np.empty((len(samples), len(self.selected_), *samples.shape[2:]))
+        step = 1 + _PIECE // kept[0].size
+        for start in range(0, len(kept), step):
+            kept[start : start + step] = samples[start : start + step, self.selected_]
+        return kept
 
 
 class CompositeLDA(_OnComposites):
