@@ -63,7 +63,7 @@ def broker_config(table: Table, folder: Path) -> Broker:
     try:
         url = urlsplit(address if "://" in address else f"mqtts://{address}")
         port = url.port or _DEFAULT_PORTS[url.scheme]
-        host = _ascii(url.hostname or "")
+        host = (url.hostname or "").encode("idna").decode()
     except (KeyError, ValueError):
         raise wrong from None
     if url.scheme not in _DEFAULT_PORTS or not host or url.path.strip("/") or url.query:
@@ -90,9 +90,3 @@ def broker_config(table: Table, folder: Path) -> Broker:
         files.get("key_file"),
         PROTOCOLS if protocol == "auto" else (protocol,),
     )
-
-
-def _ascii(host: str) -> str:
-    """The codec is slow to load, and has nothing to do for a plain name."""
-    is_plain = host.isascii() and all(0 < len(label) < 64 for label in host.split("."))
-    return host if is_plain else host.encode("idna").decode()

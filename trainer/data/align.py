@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.durations import format_duration
 from streetnose.protocol.errors import StreetnoseError
-from streetnose.trainer.data.stream import unix_seconds
+from streetnose.trainer.data.stream import as_times, unix_seconds
 from streetnose.trainer.data.times import TimeOptions
 
 MIN_COVERAGE = 0.75
@@ -98,10 +98,7 @@ class Grid:
 
     def starts(self, numbers: Floats) -> pd.DatetimeIndex:
         """Of the intervals that are so many from 1970."""
-        microseconds = np.round((numbers * self.seconds + self.phase) * 1e6).astype(
-            "datetime64[us]"
-        )
-        return pd.DatetimeIndex(microseconds, tz="UTC", name="time")
+        return as_times(numbers * self.seconds + self.phase)
 
     def _positions(self, times: pd.Index) -> Floats:
         return (unix_seconds(times) - self.phase) / self.seconds

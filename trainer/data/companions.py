@@ -36,10 +36,14 @@ def without_invalid(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     return table
 
 
+def has_role(name: str, role: tuple[str, ...]) -> bool:
+    """Whether a name ends as one of the role's does."""
+    return any(names.words(name)[-1:] == names.words(own)[-1:] for own in role)
+
+
 def _companions(table: pd.DataFrame, role: tuple[str, ...]) -> dict[str, list[str]]:
     """The columns that each is about: `no2_unit` about NO2, and `unit` about all but weather."""
-    last_words = {names.words(own)[-1] for own in role}
-    found = [name for name in table.columns if last_words & set(names.words(name)[-1:])]
+    found = [name for name in table.columns if has_role(name, role)]
     values = [
         name
         for name in table.columns

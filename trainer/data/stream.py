@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.errors import StreetnoseError
@@ -145,6 +145,12 @@ def check_same_clock(streams: Sequence[Stream]) -> None:
 
 def unix_seconds(times: pd.Index) -> Floats:
     return np.asarray(times.to_numpy("datetime64[us]").view(np.int64) / 1e6)
+
+
+def as_times(seconds: ArrayLike) -> pd.DatetimeIndex:
+    """The reverse of `unix_seconds`."""
+    microseconds = np.round(np.asarray(seconds, np.float64) * 1e6).astype("datetime64[us]")
+    return pd.DatetimeIndex(microseconds, tz="UTC", name="time")
 
 
 def elapsed_column(times: pd.Index) -> Floats:

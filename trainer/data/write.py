@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 import numpy as np
 import pandas as pd
@@ -20,20 +20,25 @@ _BATCH_ROWS = 65_536
 
 
 def write_csv(
-    table: pd.DataFrame, file: BinaryIO, exact: bool = False, openair: bool = False
+    table: pd.DataFrame,
+    file: IO[bytes],
+    exact: bool = False,
+    openair: bool = False,
+    continued: bool = False,
 ) -> None:
     """First `time` in ISO 8601 and UTC, or `file`. Floats have 7 digits unless `exact`.
 
-    For `openair`, the first is `date`, as R reads it.
+    For `openair`, the first is `date`, as R reads it. A `continued` log gets no header.
     """
     if not isinstance(table.index, pd.DatetimeIndex):
         _write_labelled(table, file, 15 if exact else 7)
         return
-    header = io.StringIO()
-    csv.writer(header, lineterminator="\n").writerow(
-        ["date" if openair else "time", *map(as_text, table.columns)]
-    )
-    file.write(header.getvalue().encode())
+    if not continued:
+        header = io.StringIO()
+        csv.writer(header, lineterminator="\n").writerow(
+            ["date" if openair else "time", *map(as_text, table.columns)]
+        )
+        file.write(header.getvalue().encode())
 
     times = table.index.to_numpy("datetime64[us]")
     seconds = times.astype("datetime64[s]")
@@ -59,7 +64,7 @@ def write_csv(
         arrow_csv.write_csv(pa.table(columns, names=["time", *table.columns]), file, options)
 
 
-def _write_labelled(table: pd.DataFrame, file: BinaryIO, digits: int) -> None:
+def _write_labelled(table: pd.DataFrame, file: IO[bytes], digits: int) -> None:
     """A spreadsheet takes none of the text for a formula."""
     table = (
         table if isinstance(table.index, pd.RangeIndex) else table.rename_axis("file").reset_index()

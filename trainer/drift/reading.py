@@ -12,7 +12,12 @@ from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.data import names
 from streetnose.trainer.data.align import HOURLY, Window
 from streetnose.trainer.data.cleaning import cleaned
-from streetnose.trainer.data.companions import VALIDITY_NAMES, stated_units, without_invalid
+from streetnose.trainer.data.companions import (
+    VALIDITY_NAMES,
+    has_role,
+    stated_units,
+    without_invalid,
+)
 from streetnose.trainer.data.files import Content
 from streetnose.trainer.data.numbers import blank_non_values
 from streetnose.trainer.data.sites import SITE_NAMES
@@ -25,7 +30,6 @@ from streetnose.trainer.progress import each
 log = logging.getLogger(__name__)
 
 _NODE_COLUMNS = ("node", "site", "device", "station")
-_FLAG_WORDS = {names.words(own)[-1] for own in VALIDITY_NAMES}
 _UNUSABLE = "|".join(SPOILING)
 
 
@@ -109,7 +113,11 @@ def _by_node(
     # With a row for each time, a column such as `location` need not tell nodes apart.
     spellings = _NODE_COLUMNS + SITE_NAMES * words.index.has_duplicates
     owner = next(filter(None, (names.find(name, words.columns) for name in spellings)), None)
-    columns = [name for name in stream.table.columns if name != owner and not _is_flag(name)]
+    columns = [
+        name
+        for name in stream.table.columns
+        if name != owner and not has_role(name, VALIDITY_NAMES)
+    ]
     column = _value_column(columns, target)
     if column is None:
         wide = [] if owner else _node_columns(columns, target, are_named)
@@ -133,10 +141,6 @@ def _by_node(
         is_mixed = len(stream.units.get(column, ())) > 1
         units = stated_units(words.iloc[rows].reset_index(drop=True), {}) if is_mixed else None
         yield part(str(node), values.iloc[rows], units or stream.units)
-
-
-def _is_flag(name: str) -> bool:
-    return not _FLAG_WORDS.isdisjoint(names.words(name)[-1:])
 
 
 def _value_column(columns: list[str], target: str | None) -> str | None:

@@ -55,8 +55,9 @@ def uncertainty_stages(
 
 def length_stages(scaling: Scaling, weights: Floats, bias: Floats) -> list["Stage"]:
     """|weights @ z + bias|. Many weights are kept in 8 bits, whose errors cancel in each sum."""
-    middle = [affine_stage(weights, bias)]
-    if weights.size >= _MANY_WEIGHTS:
+    if weights.size < _MANY_WEIGHTS:
+        middle = [affine_stage(weights, bias)]
+    else:
         steps = np.where(weights.any(axis=1), abs(weights).max(axis=1) / 127, 1.0)
         whole = affine_stage(weights) | {"weights": byte_matrix(weights / steps[:, None])}
         middle = [whole, Scaling(-bias / steps, steps).to_stage()]

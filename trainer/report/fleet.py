@@ -3,6 +3,7 @@
 from typing import Any
 
 from streetnose.trainer.report.readings import printable
+from streetnose.trainer.report.words import aligned
 from streetnose.trainer.store.condition import span
 
 _HEADER = ("node", "last seen", "complete", "ok", "quality", "model", "backlog", "missing", "lost")
@@ -11,8 +12,7 @@ _HEADER = ("node", "last seen", "complete", "ok", "quality", "model", "backlog",
 def status_text(summary: dict[str, Any]) -> str:
     nodes = summary["nodes"]
     rows = [_HEADER, *map(_row, nodes)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows] if nodes else []
+    lines = aligned(*rows, indent="") if nodes else []
     troubled = [own for own in nodes if own["attention"]]
     lines += [""] * bool(nodes)
     lines += [f"{own['node']}: {concern}" for own in troubled for concern in own["attention"]]

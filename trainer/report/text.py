@@ -146,7 +146,7 @@ def transfer_text(outcomes: list[Summary], target: Summary) -> str:
         for note in own.get("notes") or [own.get("error")]
         if note
     ]
-    return "\n".join([*(line[2:] for line in aligned(*rows)), *([""] if notes else []), *notes])
+    return "\n".join([*aligned(*rows, indent=""), *([""] if notes else []), *notes])
 
 
 def _error(value: float, target: Summary) -> str:

@@ -46,6 +46,6 @@ def intervals_of(summary: Summary) -> str:
     return f"{summary['intervals']} means of {length}, {summary['from']} to {summary['until']}"
 
 
-def aligned(*rows: tuple[str, ...]) -> list[str]:
+def aligned(*rows: tuple[str, ...], indent: str = "  ") -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(["", *map(str.ljust, row, widths)]).rstrip() for row in rows]
+    return [(indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in rows]

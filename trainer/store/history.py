@@ -14,6 +14,7 @@ from sqlalchemy import Integer, Text, bindparam, cast, func, select
 
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.data.align import Window
+from streetnose.trainer.data.stream import as_times
 from streetnose.trainer.fleet.layout import is_usable
 from streetnose.trainer.fleet.node_names import Wanted, chosen
 from streetnose.trainer.progress import step
@@ -92,11 +93,6 @@ def numbers(table: pd.DataFrame) -> pd.DataFrame:
 
 def are_usable(qualities: pd.Series) -> pd.Series:
     return qualities.isin(list(filter(is_usable, qualities.unique())))
-
-
-def as_times(seconds: Any) -> pd.DatetimeIndex:
-    moments = (np.asarray(seconds, np.int64) * 10**6).view("datetime64[us]")
-    return pd.DatetimeIndex(moments, tz="UTC", name="time")
 
 
 def bounds(window: Window) -> tuple[int, int]:

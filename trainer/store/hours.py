@@ -7,11 +7,12 @@ from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.choices import some_of
 from streetnose.trainer.data import names
 from streetnose.trainer.data.align import MIN_COVERAGE, Window
+from streetnose.trainer.data.stream import as_times
 from streetnose.trainer.fleet.node_names import Wanted
 from streetnose.trainer.progress import each
 from streetnose.trainer.store import schema
 from streetnose.trainer.store.database import Store
-from streetnose.trainer.store.history import as_times, bounds, nodes_in
+from streetnose.trainer.store.history import bounds, nodes_in
 
 _PAGE_ROWS = 50_000
 

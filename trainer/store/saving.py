@@ -1,6 +1,5 @@
 """Write what was pulled: into one table, or a file for each node."""
 
-import io
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
@@ -104,7 +103,5 @@ def _write(slices: Iterable[pa.Table], file: IO[bytes], hourly: bool, parquet: b
                 writer.write_table(rows)
         return
     for place, rows in enumerate(slices):
-        table, text = rows.to_pandas().set_index(rows.column_names[0]), io.BytesIO()
-        write_csv(table, text, exact=not hourly, openair=hourly)
-        text.seek(0)
-        file.write(text.getbuffer()[len(text.readline()) if place else 0 :])
+        table = rows.to_pandas().set_index(rows.column_names[0])
+        write_csv(table, file, exact=not hourly, openair=hourly, continued=place > 0)
