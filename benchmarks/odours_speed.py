@@ -47,7 +47,7 @@ def composite() -> Iterator[Row]:
     sniffs = simulate_odours()
     X, y = rows(sniffs), sniffs.labels["odour"]
     ours, peer = (
-        recipe("cvs", X.shape[1], 2000, Sizes()),
+        recipe("cvs", X.shape[1], 2000, Sizes()).as_pipeline(),
         make_pipeline(StandardScaler(), LinearDiscriminantAnalysis()),
     )
     yield side_by_side(

@@ -1,13 +1,16 @@
 import io
 import json
+import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from streetnose import trainer
-from streetnose.trainer.data.write import save_csv
+from streetnose.trainer.data.write import save_csv, save_sniffs
+from streetnose.trainer.simulate import simulate_odours
 
 from support import BIN, ROOT, SPLIT, run
 
@@ -33,6 +36,17 @@ def test_train_evaluate_inspect(files, tmp_path):
     assert scores["intervals"] == 48
     assert json.loads(run(STREETNOSE, "inspect", model, "--json").stdout)["id"] == scores["model"]
     assert "humidity" in run(STREETNOSE, "inspect", model).stdout
+
+
+def test_the_defaults_train_without_loading_scikit_learn_or_scipy(files, tmp_path):
+    odours = save_sniffs(simulate_odours(count=24, vapours=3, channels=4, period=1), tmp_path / "o")
+    for data in (
+        [files / "log.csv", "--reference", files / "reference.csv", "--target=no2"],
+        [odours, "--target=odour"],
+    ):
+        words = [STREETNOSE, "train", *data, "-o", tmp_path / "m.snm"]
+        loaded = re.findall(r"\| +(\w+)", run(sys.executable, "-Ximporttime", *words).stderr)
+        assert {"pandas", "sklearn", "scipy"} & set(loaded) == {"pandas"}
 
 
 def test_predict_prints_every_row(files, simulated, tmp_path):

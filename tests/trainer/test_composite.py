@@ -13,7 +13,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from streetnose.trainer import methods
 from streetnose.trainer.methods.lowering import run_stages
 from streetnose.trainer.methods.odours.catalogue import OURS, PAPERS, Sizes
-from streetnose.trainer.methods.odours.recipes import lowered, recipe
+from streetnose.trainer.methods.odours.recipes import recipe
 
 
 @pytest.fixture(scope="module")
@@ -137,9 +137,10 @@ def test_component_correction_removes_the_drift(data, common):
 
 @pytest.mark.parametrize("name", [*OURS, *PAPERS])
 def test_the_stages_answer_as_the_pipeline_does(data, name):
-    pipeline = recipe(name, 60, 20, Sizes()).fit(*data)
+    steps = recipe(name, 60, 20, Sizes())
+    pipeline = steps.as_pipeline().fit(*data)
     tested = data[0] + np.random.default_rng(4).normal(0, 1.5, (50, 60))
-    answers, doubts = run_stages(lowered(pipeline, 5.0), tested).T
+    answers, doubts = run_stages(steps.fitted(*data).to_stages(5.0), tested).T
     np.testing.assert_array_equal(answers, pipeline.predict(tested))
     assert ((doubts >= 0) & (doubts <= 0.75)).all()
 

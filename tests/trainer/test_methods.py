@@ -1,14 +1,16 @@
 import numpy as np
 import pytest
+from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVR
+from sklearn.svm import SVR, LinearSVR
 from sklearn.utils.estimator_checks import check_estimator
 
 from streetnose.edge.core.engine import Chain
 from streetnose.edge.linux import numpy_ops
 from streetnose.trainer.methods import BlendedRegressor, LinearCalibration, PatternSearchSVR
+from streetnose.trainer.methods.fading_svr import EPSILON, VECTORS, Problem
 from streetnose.trainer.methods.folds import rmse, time_blocks
 from streetnose.trainer.methods.pattern_search import pattern_search
 from streetnose.trainer.methods.relevance import relevance_ridge
@@ -90,10 +92,24 @@ def test_the_blend_bends_and_still_extrapolates(curved):
     assert PatternSearchSVR().fit(X, y).predict(far) != pytest.approx(truth, abs=30)
 
 
-def test_far_from_the_data_no_bias_of_a_correction_is_left(random):
+def test_far_from_the_data_only_the_line_is_left(random):
     X = random.uniform(-1, 1, (200, 1))
     blend = BlendedRegressor().fit(X, X[:, 0] ** 2)
-    assert [abs(expansion.bias) < 0.3 for _, expansion in blend.corrections_] == [True]
+    assert rmse(X[:, 0] ** 2 - blend.predict(X)) < 0.1
+    assert blend.predict([[-30], [30]]).mean() == pytest.approx(np.mean(X**2), abs=0.02)
+
+
+@pytest.mark.parametrize("C", [0.25, 16])
+def test_the_fading_svr_is_liblinears_on_the_same_features(random, C):
+    X = random.normal(size=(300, 3))
+    y = np.sin(2 * X[:, 0]) + 0.3 * random.standard_t(2, 300)
+    seen, vectors = np.arange(300) < 240, X[::6]
+    features = Nystroem(gamma=0.5, n_components=50).fit(vectors).transform(X)
+    theirs = LinearSVR(C=C, epsilon=EPSILON, fit_intercept=False, max_iter=10**6, random_state=0)
+    expected = theirs.fit(features[seen], y[seen]).predict(features)
+    problem = Problem(X, vectors, 0.5, seen[None])
+    found = problem.kernel @ problem.solve(np.where(seen, y, 1e6)[None], C)[0]
+    assert rmse(found - expected) < 0.04 * expected.std()
 
 
 def test_held_out_error_does_not_flatter_pure_noise(random):
@@ -105,7 +121,7 @@ def test_more_rows_than_the_solver_takes(random):
     X = random.normal(size=(3000, 2))
     y = np.sin(2 * X[:, 0]) + X[:, 1]
     blend = BlendedRegressor(max_rows=300).fit(X, y)
-    assert len(blend.corrections_[0][1].vectors) <= 300
+    assert [own["vectors"].rows for own in blend.to_stages() if own["kind"] == "rbf"] == [VECTORS]
     assert rmse(y - blend.predict(X)) < 0.25
 
 

@@ -27,6 +27,13 @@ def usual_step(times: pd.Index) -> float:
     return round(float(np.partition(steps, middle)[middle]), 3) if len(steps) else 0.0
 
 
+def at_times(values: pd.Series, seconds: Floats) -> Floats:
+    """As `reindex` of values in time order by Unix times of any shape, but quicker."""
+    own = np.append(unix_seconds(values.index), np.inf)
+    places = np.searchsorted(own, seconds)
+    return np.where(own[places] == seconds, np.append(values, np.nan)[places], np.nan)
+
+
 def complete_rows(table: pd.DataFrame) -> pd.DataFrame:
     """As `dropna` on a table of floats, but quicker."""
     return rows_where(table, ~np.isnan(table.to_numpy(float)).any(axis=1))

@@ -7,6 +7,7 @@ import pandas as pd
 
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.data import names
+from streetnose.trainer.data.align import at_times
 from streetnose.trainer.data.stream import Stream, unix_seconds
 
 log = logging.getLogger(__name__)
@@ -73,6 +74,8 @@ def default_channels(table: pd.DataFrame, reference: pd.DataFrame) -> list[str]:
 
 
 def is_copy(values: pd.Series, other: pd.Series) -> bool:
+    """Both are in time order."""
     sample = values.dropna().iloc[:: max(1, len(values) // 500)]
-    matched = other.reindex(sample.index).dropna()
-    return matched.nunique() > 5 and bool((sample[matched.index] == matched).all())
+    matched = at_times(other, unix_seconds(sample.index))
+    known = ~np.isnan(matched)
+    return len(np.unique(matched[known])) > 5 and np.array_equal(sample[known], matched[known])

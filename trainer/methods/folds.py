@@ -10,6 +10,7 @@ Indices = NDArray[np.intp]
 DEFAULT_FOLDS = 5
 # A kernel's fit grows faster than the square of the rows, and the best settings hardly move.
 MAX_TUNING_ROWS = 720
+MAX_FITTED_ROWS = 2_000
 
 
 def time_blocks(rows: int, folds: int) -> Indices:

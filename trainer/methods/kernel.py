@@ -1,9 +1,9 @@
-"""Fit and tune an epsilon-SVR with a Gaussian kernel, over one shared distance matrix."""
+"""Fit and tune the paper's epsilon-SVR with a Gaussian kernel, over one shared distance matrix."""
 
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any
 
@@ -31,7 +31,6 @@ class Settings:
     C: float
     gamma: float
     epsilon: float
-    fading: bool = False  # whether the function must go to zero far from the data
 
 
 def fit_expansion(X: Floats, y: Floats, settings: Settings, max_rows: int) -> Expansion:
@@ -72,20 +71,15 @@ def _solve_on_the_tube(kernel: Floats, Y: Floats, settings: Settings) -> tuple[F
 
 
 def tune(
-    X: Floats, targets: Floats, blocks: Indices, start: Settings, low: Settings, high: Settings
+    X: Floats, y: Floats, blocks: Indices, start: Settings, low: Settings, high: Settings
 ) -> tuple[Settings, Floats]:
-    """Search between two settings, in powers of two. Return the best, and its held-out values.
-
-    `targets` has one row for each fold, since what is left for an SVR to explain may depend on
-    another model that was fitted without that fold.
-    """
+    """Search between two settings, in powers of two. Return the best, and its held-out values."""
     rows = at_most(len(X), MAX_TUNING_ROWS)
-    sample, sample_blocks, sample_targets = X[rows], blocks[rows], targets[:, rows]
+    sample, sample_blocks, sample_y = X[rows], blocks[rows], y[rows]
     distances = distances_to(sample)(sample)
 
     def settings_at(point: Point) -> Settings:
-        C, gamma, epsilon = (2.0**power for power in point)
-        return replace(start, C=C, gamma=gamma, epsilon=epsilon)
+        return Settings(*(2.0**power for power in point))
 
     @lru_cache(maxsize=3)
     def kernel(gamma: float) -> Floats:
@@ -99,20 +93,16 @@ def tune(
         def without(fold: int) -> Solution:
             seen = np.flatnonzero(sample_blocks != fold)
             own = values.take(seen, axis=0).take(seen, axis=1)
-            support, weights, bias = _solve(
-                own, sample_targets[fold, seen], settings, _TUNING_STEPS
-            )
+            support, weights, bias = _solve(own, sample_y[seen], settings, _TUNING_STEPS)
             return seen[support], weights, bias
 
-        return list(threads.map(without, range(len(sample_targets))))
+        return list(threads.map(without, range(blocks.max() + 1)))
 
     def cost(point: Point) -> float:
         values, errors = kernel(settings_at(point).gamma), []
         for fold, (support, weights, bias) in enumerate(solutions(point)):
             unseen = sample_blocks == fold
-            errors.append(
-                values[unseen][:, support] @ weights + bias - sample_targets[fold, unseen]
-            )
+            errors.append(values[unseen][:, support] @ weights + bias - sample_y[unseen])
         return rmse(np.concatenate(errors))
 
     # The solver lets other threads run.
@@ -128,14 +118,6 @@ def tune(
 
 
 def _solve(kernel: Floats, y: Floats, settings: Settings, steps: int) -> Solution:
-    rows, importance = len(y), None
-    if settings.fading:
-        # The solver always fits a bias. One more row, infinitely far from all others and worth
-        # as much as all of them together, holds that bias inside the tube around zero.
-        padded = np.zeros((rows + 1, rows + 1))
-        padded[:-1, :-1] = kernel
-        kernel, y = padded, np.append(y, 0.0)
-        importance = np.append(np.ones(rows), rows)
     # Solving far more finely than the tube is wide only costs time.
     tolerance = max(1e-3, settings.epsilon / 10)
     machine = SVR(
@@ -143,12 +125,11 @@ def _solve(kernel: Floats, y: Floats, settings: Settings, steps: int) -> Solutio
         C=settings.C,
         epsilon=settings.epsilon,
         tol=tolerance,
-        max_iter=steps * rows,
+        max_iter=steps * len(y),
     )
     with config_context(assume_finite=True, skip_parameter_validation=True):
-        machine.fit(kernel, y, importance)
-    real = machine.support_ < rows
-    return machine.support_[real], machine.dual_coef_[0, real], float(machine.intercept_[0])
+        machine.fit(kernel, y)
+    return machine.support_, machine.dual_coef_[0], float(machine.intercept_[0])
 
 
 def _quiet() -> AbstractContextManager[None]:

@@ -1,4 +1,4 @@
-"""Ridge regression with a Gaussian kernel. It needs no scikit-learn, which is slow to import."""
+"""The default concentration model for sniffs: ridge regression with a Gaussian kernel."""
 
 from typing import TYPE_CHECKING
 
@@ -6,19 +6,19 @@ import numpy as np
 
 from streetnose.edge.linux.numpy_ops import Floats, distances_to, gaussian_to
 from streetnose.trainer.methods.folds import (
+    MAX_FITTED_ROWS,
     MAX_TUNING_ROWS,
     Indices,
     at_most,
     rmse,
 )
 from streetnose.trainer.methods.lowering import Expansion, in_32_bits, run_stages, summing_stages
+from streetnose.trainer.methods.regression import Regression
 from streetnose.trainer.methods.spaces import concentration_space
 from streetnose.trainer.methods.wander import Wander, regained
 
 if TYPE_CHECKING:
     from streetnose.protocol.model import Stage
-
-MAX_ROWS = 2_000
 
 # Both from the smoothest on. The spaces give a row a mean squared length of 1.
 _GAMMAS = (0.03, 0.12, 0.5, 2.0)
@@ -29,15 +29,14 @@ _OTHER_DAYS = 10
 
 
 def kernel_ridge(
-    X: Floats, y: Floats, blocks: Indices, instants: int, max_rows: int = MAX_ROWS
-) -> tuple[list["Stage"], Floats]:
-    """The stages of `KernelRegressor`, and each row as predicted without its fold."""
+    X: Floats, y: Floats, blocks: Indices, instants: int, max_rows: int = MAX_FITTED_ROWS
+) -> Regression:
     predicted = _held_out(_as_on_other_days(X, y, instants), y, blocks, instants)
     errors = np.array([[rmse(own - y) for own in row] for row in predicted])
     penalty, gamma = np.argwhere(_TOLERANCE * errors.min() >= errors.T)[0]
     kept = at_most(len(y), max_rows)
     stages = _fit(X[kept], y[kept], instants, _GAMMAS[gamma], _PENALTIES[penalty])
-    return stages, predicted[gamma, penalty, 0]
+    return Regression(stages, predicted[gamma, penalty, 0])
 
 
 def _as_on_other_days(X: Floats, y: Floats, instants: int) -> Floats:

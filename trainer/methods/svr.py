@@ -1,6 +1,6 @@
 """The calibration model of Laref et al. (2018)."""
 
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,9 +8,7 @@ from numpy.typing import ArrayLike
 from streetnose.trainer.methods.base import StageRegressor
 from streetnose.trainer.methods.folds import DEFAULT_FOLDS, blocks_or_given
 from streetnose.trainer.methods.kernel import Settings, fit_expansion, tune
-
-if TYPE_CHECKING:
-    from streetnose.protocol.model import Stage
+from streetnose.trainer.methods.regression import Standardized
 
 
 class PatternSearchSVR(StageRegressor):
@@ -44,32 +42,23 @@ class PatternSearchSVR(StageRegressor):
             or (self.epsilon or 0) < 0
         ):
             raise ValueError("C and delta must be above zero, and epsilon at least zero")
-        inputs, target = self._standardized(X, y)
-        blocks = blocks_or_given(len(target), self.folds, blocks)
-        targets = np.broadcast_to(target, (blocks.max() + 1, len(target)))
+        data = Standardized(*self._checked(X, y))
+        (rows, width), spread = data.X.shape, data.spread
+        blocks = blocks_or_given(rows, self.folds, blocks)
         start, low, high = (
-            self._unless_given(Settings(2.0**c, 2.0**g / inputs.shape[1], 2.0**e))
+            self._unless_given(Settings(2.0**c, 2.0**g / width, 2.0**e), spread)
             for c, g, e in ((3, -3, -3), (-5, -11, -13), (11, 4, 0))
         )
-        settings, predicted = tune(inputs, targets, blocks, start, low, high)
-        self.expansion_ = fit_expansion(inputs, target, settings, self.max_rows)
-        self.held_out_ = self._in_target_unit(predicted)
-        self.C_ = settings.C * self.target_spread_
+        settings, predicted = tune(data.X, data.y, blocks, start, low, high)
+        bend = range(width), fit_expansion(data.X, data.y, settings, self.max_rows)
+        self.stages_, self.held_out_ = data.regression(np.zeros(width + 1), [bend], predicted)
+        self.C_, self.epsilon_ = settings.C * spread, settings.epsilon * spread
         self.delta_ = (2 * settings.gamma) ** -0.5
-        self.epsilon_ = settings.epsilon * self.target_spread_
         return self
 
-    def _unless_given(self, free: Settings) -> Settings:
-        spread = self.target_spread_
+    def _unless_given(self, free: Settings, spread: float) -> Settings:
         return Settings(
             free.C if self.C is None else self.C / spread,
             free.gamma if self.delta is None else 0.5 / self.delta**2,
             free.epsilon if self.epsilon is None else self.epsilon / spread,
         )
-
-    def _scaled_stages(self) -> list["Stage"]:
-        only_the_sum = np.append(np.zeros(self.n_features_in_), 1.0)
-        return [
-            self.expansion_.to_stage(range(self.n_features_in_)),
-            self._output_stage(only_the_sum, self.expansion_.bias),
-        ]

@@ -1,35 +1,26 @@
 """Fit a concentration to sniffs, with the baseline that validates best."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.trainer import methods
-from streetnose.trainer.methods.folds import rmse
+from streetnose.trainer.methods.folds import Indices, rmse
 from streetnose.trainer.methods.kernel_ridge import kernel_ridge
 from streetnose.trainer.methods.lowering import run_stages
+from streetnose.trainer.methods.regression import Regression
 from streetnose.trainer.methods.uncertainty import uncertainty_stages
 from streetnose.trainer.methods.wander import Wander
 from streetnose.trainer.progress import each
-from streetnose.trainer.training.sealing import Unfitted
 from streetnose.trainer.training.sniff_features import pool_window
 from streetnose.trainer.training.sniff_fit import Fit, Lesson
-
-if TYPE_CHECKING:
-    from streetnose.protocol.model import Stage
 
 METHODS = ("kernel", "svr")
 
 # Validation within one unit cannot see how well a baseline carries, so it must lose by this much.
 _CLEAR_LOSS = 1.5
-
-
-class _Regression(NamedTuple):
-    stages: list["Stage"]
-    held_out: Floats
-    estimator: Any
 
 
 def fit_concentration(lesson: Lesson, method: str, baseline: str | None) -> Fit:
@@ -50,7 +41,7 @@ def fit_concentration(lesson: Lesson, method: str, baseline: str | None) -> Fit:
     return Fit(
         baseline,
         {"features": stages, "prediction": best.stages, "uncertainty": margin},
-        best.estimator,
+        partial(_estimator, method, X, lesson.y, lesson.blocks, instants),
         X,
         {"spread": y.std(), "largest_uncertainty": run_stages(margin, X).max()},
         {
@@ -64,12 +55,15 @@ def fit_concentration(lesson: Lesson, method: str, baseline: str | None) -> Fit:
     )
 
 
-def _fit(method: str, X: Floats, lesson: Lesson, instants: int) -> _Regression:
-    later = Unfitted(partial(sniff_regressor, method, instants), (X, lesson.y, lesson.blocks))
+def _fit(method: str, X: Floats, lesson: Lesson, instants: int) -> Regression:
     if method == "kernel":
-        return _Regression(*kernel_ridge(X, lesson.y, lesson.blocks, instants), later)
-    estimator = later.fitted()
-    return _Regression(estimator.to_stages(), estimator.held_out_, estimator)
+        return kernel_ridge(X, lesson.y, lesson.blocks, instants)
+    estimator = _estimator(method, X, lesson.y, lesson.blocks, instants)
+    return Regression(estimator.to_stages(), estimator.held_out_)
+
+
+def _estimator(method: str, X: Floats, y: Floats, blocks: Indices, instants: int) -> Any:
+    return sniff_regressor(method, instants).fit(X, y, blocks)
 
 
 def sniff_regressor(method: str, instants: int) -> Any:

@@ -8,7 +8,8 @@ import pandas as pd
 
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.errors import StreetnoseError
-from streetnose.trainer.data.align import Window
+from streetnose.trainer.data.align import Window, at_times
+from streetnose.trainer.data.stream import unix_seconds
 from streetnose.trainer.methods.folds import DEFAULT_FOLDS, at_most, rmse, time_blocks
 from streetnose.trainer.training.samples import MIN_INTERVALS, Samples
 
@@ -60,9 +61,9 @@ def _best_shift(samples: Samples, truth: pd.Series, window: Window) -> int:
     X, y = table.to_numpy(), samples.y[table.index].to_numpy()
     X = (X - X.mean(axis=0)) / np.where(X.std(axis=0) > 0, X.std(axis=0), 1)
     X = np.column_stack([X, np.ones(len(X))])
-    shares = {}
-    for hours in range(-MAX_HOURS, MAX_HOURS + 1):
-        moved = known.reindex(pd.DatetimeIndex(table.index) - pd.Timedelta(hours=hours)).to_numpy()
+    shares, shifts = {}, range(-MAX_HOURS, MAX_HOURS + 1)
+    earlier = at_times(known, unix_seconds(table.index) - 3600 * np.array(shifts)[:, None])
+    for hours, moved in zip(shifts, earlier, strict=True):
         both = ~np.isnan(moved)
         if hours and both.sum() >= max(_KEPT_SHARE * len(y), MIN_INTERVALS):
             errors = _held_out_errors(X[both], np.column_stack([moved, y])[both])

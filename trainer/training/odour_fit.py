@@ -1,6 +1,7 @@
 """Fit a classifier to sniffs: a named method, or the candidate that validates best."""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
@@ -9,10 +10,12 @@ import numpy as np
 from streetnose.edge.core.curves import MAX_WINDOW_CELLS
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.errors import StreetnoseError
+from streetnose.trainer.methods.folds import Indices
 from streetnose.trainer.methods.lowering import run_stages
 from streetnose.trainer.methods.odours.catalogue import OURS, PAPERS, Sizes
+from streetnose.trainer.methods.odours.composite import CompositeVectors
 from streetnose.trainer.methods.odours.novelty import novelty_stages
-from streetnose.trainer.methods.odours.recipes import held_out_scores, lowered, recipe
+from streetnose.trainer.methods.odours.recipes import Recipe, recipe
 from streetnose.trainer.methods.uncertainty import brier, fit_sharpness
 from streetnose.trainer.progress import each
 from streetnose.trainer.training.odour_parts import describe_parts
@@ -35,7 +38,7 @@ class _Candidate:
     baseline: str
     stages: list["Stage"]
     X: Floats
-    pipeline: Any
+    recipe: Recipe
     accuracy: float
     sharpness: float
     losses: Floats  # each sniff's Brier score
@@ -55,20 +58,20 @@ def fit_odours(lesson: Lesson, method: str, baseline: str | None, sizes: Sizes) 
         ways.sort(key=lambda way: way[0] != "difference")
     candidates = []
     for name, (way, stages, X) in each("validating", list(product(names, ways))):
-        pipeline = recipe(name, X.shape[1], instants // window, sizes)
-        _check_sizes(pipeline, X.shape[1])
+        steps = recipe(name, X.shape[1], instants // window, sizes)
+        _check_sizes(steps, sizes.count, X.shape[1])
         copies = np.array([X, *(run_stages(stages[1:], own) for own in noisy)])
-        scores = held_out_scores(pipeline, copies, numbers, lesson.blocks)
+        scores = steps.held_out_scores(copies, numbers, lesson.blocks)
         accuracy = float(np.mean(scores[0].argmax(axis=1) == numbers))
         sharpness = fit_sharpness(np.vstack(list(scores)), np.tile(numbers, len(scores)))
         losses = brier(sharpness * scores, numbers).mean(axis=0)
-        candidates.append(_Candidate(name, way, stages, X, pipeline, accuracy, sharpness, losses))
+        candidates.append(_Candidate(name, way, stages, X, steps, accuracy, sharpness, losses))
     tie = min(candidate.losses.sum() for candidate in candidates)
     tie += min(_TIE, _TIE_A_SNIFF * len(numbers))
     best = next(candidate for candidate in candidates if candidate.losses.sum() <= tie)
 
-    pipeline = best.pipeline.fit(best.X, numbers)
-    prediction, rest = lowered(pipeline, best.sharpness), pool_window(instants // window)
+    prediction = best.recipe.fitted(best.X, numbers).to_stages(best.sharpness)
+    rest = pool_window(instants // window)
     pooled = run_stages(pool_stages(rest), best.X)
     novelty = novelty_stages(pooled, numbers, lesson.blocks, pooled.shape[1] // channels)
     return Fit(
@@ -78,7 +81,7 @@ def fit_odours(lesson: Lesson, method: str, baseline: str | None, sizes: Sizes) 
             "prediction": prediction,
             "uncertainty": pool_stages(rest) + novelty,
         },
-        pipeline,
+        partial(_pipeline, best.recipe, best.X, numbers),
         best.X,
         {"unit": None, "spread": 1.0, "largest_uncertainty": 1.0},
         {
@@ -99,6 +102,10 @@ def fit_odours(lesson: Lesson, method: str, baseline: str | None, sizes: Sizes) 
     )
 
 
+def _pipeline(steps: Recipe, X: Floats, numbers: Indices) -> Any:
+    return steps.as_pipeline().fit(X, numbers)
+
+
 def _noisy(lesson: Lesson, window: int) -> Floats:
     """Copies of the pooled curves, with what is left of such noise after pooling."""
     if window < _LONG_WINDOW:
@@ -108,16 +115,16 @@ def _noisy(lesson: Lesson, window: int) -> Floats:
     return np.asarray(pooled + noise * _NOISE / np.sqrt(window) * pooled.std(axis=0))
 
 
-def _check_sizes(pipeline: Any, width: int) -> None:
+def _check_sizes(steps: Recipe, count: int | None, width: int) -> None:
     """Before the work, and in the options' terms."""
-    sizes = {key.partition("__")[2]: value for key, value in pipeline.get_params().items()}
-    if "length" not in sizes:
+    windows = next((own for own in steps.steps if isinstance(own, CompositeVectors)), None)
+    if not windows:
         return
-    length = sizes["length"]
+    length = windows.length
     if length > width:
         raise StreetnoseError(f"--window is at most a sniff's {width} values, not {length}")
-    vectors = (width - length) // (sizes["shift"] or max(length // 2, 1)) + 1
-    if (sizes["count"] or 1) > vectors:
+    vectors = (width - length) // (windows.shift or max(length // 2, 1)) + 1
+    if (count or 1) > vectors:
         raise StreetnoseError(f"--count is at most the {vectors} composite vectors that there are")
     if vectors > _MAX_VECTORS or vectors * length > MAX_WINDOW_CELLS:
         raise StreetnoseError(

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from streetnose.trainer.methods import LinearCalibration
 from streetnose.trainer.methods.folds import rmse
+from streetnose.trainer.methods.least_squares import linear
+from streetnose.trainer.methods.lowering import run_stages
 
 log = logging.getLogger(__name__)
 
@@ -37,9 +38,10 @@ def unexplained(X: pd.DataFrame, y: pd.Series, suspect: Flags) -> Flags:
     trusted = ~suspect
     if trusted.all() or trusted.sum() < _MIN_TRUSTED:
         return np.zeros_like(suspect)
-    line = LinearCalibration().fit(X[trusted], y[trusted])
-    usual = rmse(y[trusted].to_numpy() - line.held_out_)
-    missed: Flags = suspect & (np.abs(y.to_numpy() - line.predict(X)) > _MISS * usual)
+    rows, values = X.to_numpy(), y.to_numpy()
+    line = linear(rows[trusted], values[trusted])
+    usual = rmse(values[trusted] - line.held_out)
+    missed: Flags = suspect & (abs(values - run_stages(line.stages, rows)[:, 0]) > _MISS * usual)
     if missed.any():
         first = y.index[missed][0].strftime("%Y-%m-%d %H:%M")
         log.warning(

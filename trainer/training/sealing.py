@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,30 +26,20 @@ VERSION = version("streetnose")
 _CHECK_ROWS = 4
 
 
-class Unfitted(NamedTuple):
-    """An estimator that few will ask for, and whose import takes longer than its fit."""
-
-    make: Callable[[], Any]
-    data: tuple[Any, ...]
-
-    def fitted(self) -> Any:
-        return self.make().fit(*self.data)
-
-
 @dataclass(frozen=True)
 class Training:
-    """A model, the estimator that it was lowered from, and the features it was fitted on."""
+    """A model, the same fit as an estimator, and the features it was fitted on."""
 
     model: Model
-    _estimator: Any
+    _fit_estimator: Callable[[], Any]
     X: pd.DataFrame
     y: pd.Series
     blocks: NDArray[np.intp] | None = None  # the fold of each row, unless they are in time order
 
     @cached_property
     def estimator(self) -> Any:
-        own = self._estimator
-        return own.fitted() if isinstance(own, Unfitted) else own
+        """Fitted when asked for, since importing scikit-learn takes longer than most fits."""
+        return self._fit_estimator()
 
 
 def describe_target(column: str, unit: str | None, otherwise: str = "target") -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """What the two kinds of sniff model are fitted on, and what a fit gives."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -39,7 +39,7 @@ class Lesson:
 class Fit:
     baseline: str
     chains: dict[str, list["Stage"]]
-    estimator: Any
+    fit_estimator: Callable[[], Any]
     X: Floats
     # What this kind of model adds to the header's fields.
     target: dict[str, Any]

@@ -20,6 +20,7 @@ from streetnose.trainer.data.stream import find_channels
 from streetnose.trainer.methods.folds import dealt_blocks
 from streetnose.trainer.methods.odours import catalogue
 from streetnose.trainer.training import concentration_fit
+from streetnose.trainer.training.odour_fit import fit_odours
 from streetnose.trainer.training.sealing import VERSION, Training, describe_target, sealed
 from streetnose.trainer.training.sniff_features import pool_window, usable_channels
 from streetnose.trainer.training.sniff_fit import Lesson
@@ -72,8 +73,6 @@ def train_on_sniffs(data: Data, target: str, unit: str | None, options: SniffOpt
 
     column = target if labels.name == FOLDER_LABEL else str(labels.name)
     if classes:
-        from streetnose.trainer.training.odour_fit import fit_odours
-
         fit = fit_odours(lesson, method, options.baseline, catalogue.Sizes(**options.sizes))
         described = describe_target(column, None, "label")
         described["classes"] = classes
@@ -110,7 +109,8 @@ def train_on_sniffs(data: Data, target: str, unit: str | None, options: SniffOpt
         **fit.header,
     }
     model = sealed(Model(header, fit.chains, ""), curves.reshape(len(y), -1))
-    return Training(model, fit.estimator, pd.DataFrame(fit.X, labels.index), labels, lesson.blocks)
+    X = pd.DataFrame(fit.X, labels.index)
+    return Training(model, fit.fit_estimator, X, labels, lesson.blocks)
 
 
 def _method(options: SniffOptions, is_text: bool, column: str) -> str:

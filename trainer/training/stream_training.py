@@ -1,7 +1,8 @@
 """Train a concentration model from a co-location."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -9,14 +10,16 @@ import pandas as pd
 from streetnose.edge.core.quality import STUCK_SECONDS
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.protocol.model import Model
+from streetnose.trainer import methods
 from streetnose.trainer.data import names
 from streetnose.trainer.data.align import Window, iso
 from streetnose.trainer.data.colocation import Colocation
 from streetnose.trainer.data.stream import unix_seconds
-from streetnose.trainer.methods import BlendedRegressor, LinearCalibration, PatternSearchSVR
-from streetnose.trainer.methods.base import StageRegressor
+from streetnose.trainer.methods.blend import blend
 from streetnose.trainer.methods.folds import rmse
+from streetnose.trainer.methods.least_squares import linear
 from streetnose.trainer.methods.lowering import run_stages
+from streetnose.trainer.methods.regression import Regression
 from streetnose.trainer.methods.uncertainty import uncertainty_stages
 from streetnose.trainer.notes import notes_off
 from streetnose.trainer.progress import step
@@ -29,7 +32,7 @@ from streetnose.trainer.training.samples import (
 )
 from streetnose.trainer.training.sealing import VERSION, Training, describe_target, sealed
 
-METHODS = {"blend": BlendedRegressor, "svr": PatternSearchSVR, "linear": LinearCalibration}
+METHODS = ("blend", "svr", "linear")
 
 # The share of the weather-only error that the gas sensors must remove to count as a help.
 _MIN_GAS_GAIN = 0.05
@@ -53,23 +56,23 @@ def train_on_stream(
     chosen = choose_channels(site, truth, window, channels)
     weather = choose_weather(site, chosen, *weather_names)
 
-    def fitted(reference: pd.Series) -> tuple[Samples, StageRegressor, float]:
+    def fitted(reference: pd.Series) -> tuple[Samples, Regression, float]:
         own = collect_samples(
             site.log.table[chosen], reference, weather, method == "blend", window, seconds
         )
-        estimator = _fit(method, own, list(range(own.X.shape[1])))
-        return own, estimator, rmse(own.y.to_numpy() - estimator.held_out_)
+        fit = _fit(method, _Lesson.of(own, range(own.X.shape[1])))
+        return own, fit, rmse(own.y.to_numpy() - fit.held_out)
 
     def quiet_error(reference: pd.Series) -> float:
         with notes_off():
             return fitted(reference)[2]
 
-    samples, estimator, error = fitted(truth)
+    samples, fit, error = fitted(truth)
     if site.options.lag is None:
         check_lag(samples, truth, window, error, quiet_error)
 
     X, y = samples.X.to_numpy(), samples.y.to_numpy()
-    margin = uncertainty_stages(X, y - estimator.held_out_)
+    margin = uncertainty_stages(X, y - fit.held_out)
     margins = run_stages(margin, samples.rows.to_numpy())
     header = {
         "target": described | {"spread": y.std(), "largest_uncertainty": margins.max()},
@@ -85,7 +88,7 @@ def train_on_stream(
             for column, name in enumerate(chosen)
         ],
         "period": samples.period,
-        "validation": _validate(method, estimator, samples),
+        "validation": _validate(method, fit, samples),
         "origin": {
             "streetnose": VERSION,
             "method": method,
@@ -98,10 +101,11 @@ def train_on_stream(
     }
     chains = {
         "features": samples.features.stages,
-        "prediction": estimator.to_stages(),
+        "prediction": fit.stages,
         "uncertainty": margin,
     }
     model = sealed(Model(header, chains, ""), samples.rows[chosen].to_numpy())
+    estimator = partial(_estimator, method, _Lesson.of(samples, range(X.shape[1])))
     return Training(model, estimator, samples.X, samples.y)
 
 
@@ -113,34 +117,57 @@ def _stuck_after(values: pd.Series) -> float:
     return _STILL_MARGIN * max(float(longest), STUCK_SECONDS)
 
 
-def _fit(method: str, samples: Samples, columns: list[int]) -> StageRegressor:
-    X, y = samples.X.to_numpy()[:, columns], samples.y.to_numpy()
-    if method != "blend":
-        fitted: StageRegressor = METHODS[method]().fit(X, y)
-        return fitted
-    sets = [
-        np.flatnonzero(np.isin(columns, own)).tolist() for own in samples.features.sets.values()
-    ]
-    positions = unix_seconds(samples.X.index) / samples.grid.seconds
-    return BlendedRegressor(sets).fit(X, y, positions)
+class _Lesson(NamedTuple):
+    X: Floats
+    y: Floats
+    positions: Floats
+    sets: list[list[int]]
+
+    @classmethod
+    def of(cls, samples: Samples, columns: Sequence[int]) -> Self:
+        sets = samples.features.sets.values()
+        return cls(
+            samples.X.to_numpy()[:, columns],
+            samples.y.to_numpy(),
+            unix_seconds(samples.X.index) / samples.grid.seconds,
+            [np.flatnonzero(np.isin(columns, own)).tolist() for own in sets],
+        )
+
+
+def _fit(method: str, lesson: _Lesson) -> Regression:
+    if method != "svr":
+        return blend(*lesson) if method == "blend" else linear(lesson.X, lesson.y)
+    estimator = _estimator(method, lesson)
+    return Regression(estimator.to_stages(), estimator.held_out_)
+
+
+def _estimator(method: str, lesson: _Lesson) -> Any:
+    times = [lesson.positions] * (method == "blend")
+    return stream_regressor(method, lesson.sets).fit(lesson.X, lesson.y, *times)
+
+
+def stream_regressor(method: str, sets: list[list[int]]) -> Any:
+    if method == "blend":
+        return methods.BlendedRegressor(sets)
+    return methods.PatternSearchSVR() if method == "svr" else methods.LinearCalibration()
 
 
 @step("validating")
-def _validate(method: str, estimator: StageRegressor, samples: Samples) -> dict[str, Any]:
+def _validate(method: str, fit: Regression, samples: Samples) -> dict[str, Any]:
     y, features = samples.y.to_numpy(), samples.features
-    linear = _fit("linear", samples, features.sets["channels"]).held_out_
+    line = _fit("linear", _Lesson.of(samples, features.sets["channels"]))
     if features.weather:
-        without_gas = _fit(method, samples, features.weather).held_out_
+        without_gas = _fit(method, _Lesson.of(samples, features.weather))
     else:
-        without_gas = LinearCalibration().fit(np.zeros((len(y), 1)), y).held_out_
+        without_gas = linear(np.zeros((len(y), 1)), y)
     return {
         "interval": samples.grid.seconds,
         "intervals": len(y),
-        "rmse": rmse(y - estimator.held_out_),
-        "linear_rmse": rmse(y - linear),
-        "weather_only_rmse": rmse(y - without_gas),
+        "rmse": rmse(y - fit.held_out),
+        "linear_rmse": rmse(y - line.held_out),
+        "weather_only_rmse": rmse(y - without_gas.held_out),
         "has_weather": bool(features.weather),
-        "gas_sensors_help": _beats(y - estimator.held_out_, y - without_gas),
+        "gas_sensors_help": _beats(y - fit.held_out, y - without_gas.held_out),
     }
 
 

@@ -14,12 +14,12 @@ from streetnose.protocol.model import Model
 from streetnose.trainer.methods.folds import DEFAULT_FOLDS, Indices, dealt_blocks, rmse, time_blocks
 from streetnose.trainer.methods.lowering import run_stages
 from streetnose.trainer.methods.odours.catalogue import Sizes
-from streetnose.trainer.methods.odours.recipes import lowered, recipe
+from streetnose.trainer.methods.odours.recipes import recipe
 from streetnose.trainer.methods.transfer import standardization
 from streetnose.trainer.methods.transfer.head import Head
 from streetnose.trainer.methods.transfer.margins import Margins
 from streetnose.trainer.training.concentration_fit import sniff_regressor
-from streetnose.trainer.training.stream_training import METHODS as STREAM_METHODS
+from streetnose.trainer.training.stream_training import stream_regressor
 from streetnose.trainer.transfers.carried import Carried
 from streetnose.trainer.transfers.choosing import stand_in
 from streetnose.trainer.transfers.pairs import Pairs
@@ -127,10 +127,10 @@ class Comparison:
                 estimator = sniff_regressor(method, self._instants)
             else:
                 sets = [list(range(model.width)), list(range(X.shape[1]))]
-                estimator = STREAM_METHODS[method](*[sets] * (method == "blend"))
+                estimator = stream_regressor(method, sets)
             return Head.of(estimator.fit(X, y).to_stages())
-        pipeline = recipe("kernel", X.shape[1], self._instants, Sizes()).fit(X, y)
-        head = Head.of(lowered(pipeline, _SHARPNESS))
+        classifier = recipe("kernel", X.shape[1], self._instants, Sizes()).fitted(X, y)
+        head = Head.of(classifier.to_stages(_SHARPNESS))
         # A class that no sample shows keeps its number, and a score that never wins.
         places = np.eye(len(model.classes))[:, np.unique(y).astype(int)]
         return replace(head, weights=places @ head.weights, bias=places @ (head.bias + 1) - 1)

@@ -1,4 +1,4 @@
-"""The methods' names and sizes, which can be checked before scikit-learn is imported."""
+"""The methods' names, and the sizes that a user may set."""
 
 from dataclasses import dataclass
 

@@ -1,22 +1,20 @@
 """Composite vector selection, after Choi and Jeong (2014).
 
-The three steps follow each other in a Pipeline. Between them, a sample is a matrix of composite
-vectors by their length, so a set of samples has three axes. One with two has vectors of length 1.
+The three steps follow each other. Between them, a sample is a matrix of composite vectors by their
+length, so a set of samples has three axes. One with two has vectors of length 1.
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from streetnose.edge.linux.numpy_ops import Floats, to_matrix
-from streetnose.trainer.methods.base import Transformer
 from streetnose.trainer.methods.folds import Indices
 from streetnose.trainer.methods.lowering import in_32_bits
-from streetnose.trainer.methods.odours.steps import NeedsClasses
+from streetnose.trainer.methods.odours.space import discriminants
+from streetnose.trainer.methods.odours.steps import Step
 
 if TYPE_CHECKING:
     from streetnose.protocol.model import Stage
@@ -25,7 +23,7 @@ _PAPERS_SHARE = 150 / 159
 _PIECE = 2**15  # values
 
 
-class CompositeVectors(Transformer):
+class CompositeVectors(Step):
     """Windows of `length` variables, one every `shift`, which by default is half the length.
 
     From shape (n_samples, n) to (n_samples, floor((n - length) / shift) + 1, length): section 2.
@@ -35,31 +33,29 @@ class CompositeVectors(Transformer):
         self.length = length
         self.shift = shift
 
-    def fit(self, X: ArrayLike, y: Any = None) -> Self:
-        width = validate_data(self, X, dtype=np.float64).shape[1]
+    def learn(self, X: Floats, numbers: Indices) -> None:
+        width = X.shape[1]
         self.shift_ = max(self.length // 2, 1) if self.shift is None else self.shift
         if not 1 <= self.length <= width or self.shift_ < 1:
             raise ValueError(f"the window must be from 1 to {width} long, and the shift at least 1")
         self.starts_ = np.arange(0, width - self.length + 1, self.shift_)
-        return self
 
-    def transform(self, X: ArrayLike) -> Floats:
-        check_is_fitted(self)
-        rows = validate_data(self, X, dtype=np.float64, reset=False)
-        return sliding_window_view(rows, self.length, axis=1)[:, :: self.shift_]
+    def apply(self, X: Floats) -> Floats:
+        return sliding_window_view(X, self.length, axis=1)[:, :: self.shift_]
 
 
-class _OnComposites(NeedsClasses, Transformer):
+class _OnComposites(Step):
+    needs_classes = takes_composites = True
+
     def _by_class(
-        self, X: ArrayLike, y: Any, spread: Callable[[Floats], Floats]
+        self, X: Floats, numbers: Indices, spread: Callable[[Floats], Floats]
     ) -> tuple[Indices, Floats, Floats]:
         """For each class: its size, the `spread` of its samples about their mean, and that mean
         less the overall one. A few samples at a time stay in the processor's cache."""
-        X, y = validate_data(self, X, y, dtype=np.float64, allow_nd=True)
-        samples, (classes, sizes) = np.atleast_3d(X), np.unique(y, return_counts=True)
-        means, spreads = np.zeros((len(classes), *samples.shape[1:])), []
-        for number, name in enumerate(classes):
-            rows = np.flatnonzero(y == name)
+        samples, sizes = np.atleast_3d(X), np.bincount(numbers)
+        means, spreads = np.zeros((len(sizes), *samples.shape[1:])), []
+        for number in range(len(sizes)):
+            rows = np.flatnonzero(numbers == number)
             pieces = np.array_split(rows, min(1 + len(rows) * means[0].size // _PIECE, len(rows)))
             parts = [samples[own] if len(own) > 1 else samples[own[0], None] for own in pieces]
             for own in parts:
@@ -67,10 +63,6 @@ class _OnComposites(NeedsClasses, Transformer):
             means[number] /= len(rows)
             spreads.append(sum(spread(own - means[number]) for own in parts))
         return sizes, np.array(spreads), means - np.tensordot(sizes / sizes.sum(), means, 1)
-
-    def _checked(self, X: ArrayLike) -> Floats:
-        check_is_fitted(self)
-        return np.asarray(validate_data(self, X, dtype=np.float64, allow_nd=True, reset=False))
 
 
 class DiscriminantSelection(_OnComposites):
@@ -85,8 +77,10 @@ class DiscriminantSelection(_OnComposites):
         self.count = count
         self.beta = beta
 
-    def fit(self, X: ArrayLike, y: Any) -> Self:
-        sizes, within, between = self._by_class(X, y, lambda own: np.vecdot(own, own).sum(axis=0))
+    def learn(self, X: Floats, numbers: Indices) -> None:
+        sizes, within, between = self._by_class(
+            X, numbers, lambda own: np.vecdot(own, own).sum(axis=0)
+        )
         vectors = between.shape[1]
         count = round(_PAPERS_SHARE * vectors) if self.count is None else self.count
         if not 1 <= count <= vectors:
@@ -95,15 +89,13 @@ class DiscriminantSelection(_OnComposites):
         apart = (sizes / sizes.sum()) @ np.einsum("cil,cil->ci", between, between)
         self.scores_ = apart - self.beta * spread
         self.selected_ = np.sort(np.argsort(-self.scores_, kind="stable")[:count])
-        return self
 
-    def transform(self, X: ArrayLike) -> Floats:
-        samples = self._checked(X)
+    def apply(self, X: Floats) -> Floats:
         # Indexing all at once would scatter each sample over the whole result.
-        kept = np.empty((len(samples), len(self.selected_), *samples.shape[2:]))
+        kept = np.empty((len(X), len(self.selected_), *X.shape[2:]))
         step = 1 + _PIECE // kept[0].size
         for start in range(0, len(kept), step):
-            kept[start : start + step] = samples[start : start + step, self.selected_]
+            kept[start : start + step] = X[start : start + step, self.selected_]
         return kept
 
 
@@ -120,22 +112,19 @@ class CompositeLDA(_OnComposites):
         self.dimension = dimension
         self.shrinkage = shrinkage
 
-    def fit(self, X: ArrayLike, y: Any) -> Self:
-        sizes, within, between = self._by_class(X, y, _products)
+    def learn(self, X: Floats, numbers: Indices) -> None:
+        sizes, within, between = self._by_class(X, numbers, _products)
         if self.dimension < 1:
             raise ValueError("the dimension must be at least 1")
         c_w = within.sum(axis=0) / sizes.sum()
         c_b = _products(between * np.sqrt(sizes / sizes.sum())[:, None, None])
         # With few samples or a constant variable, C_W is singular.
         floor = (self.shrinkage * np.trace(c_w) + 1e-10 * np.trace(c_w + c_b)) / len(c_w) + 1e-30
-        # Not by scipy, whose threads would contend with numpy's.
-        whitening = np.linalg.inv(np.linalg.cholesky(c_w + floor * np.eye(len(c_w))))
-        directions = whitening.T @ np.linalg.eigh(whitening @ c_b @ whitening.T)[1]
-        self.components_ = in_32_bits(directions.T[::-1][: self.dimension])
-        return self
+        directions = discriminants(c_b, c_w + floor * np.eye(len(c_w)))[1]
+        self.components_ = in_32_bits(directions[: self.dimension])
 
-    def transform(self, X: ArrayLike) -> Floats:
-        features = np.atleast_3d(self._checked(X)).swapaxes(1, 2) @ self.components_.T
+    def apply(self, X: Floats) -> Floats:
+        features = np.atleast_3d(X).swapaxes(1, 2) @ self.components_.T
         return np.asarray(features.reshape(len(features), -1))
 
 

@@ -1,24 +1,20 @@
 """The last step of a classifier: a score for each class."""
 
 from itertools import combinations
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from streetnose.edge.linux.numpy_ops import Floats, distances_to, gaussian_to, to_matrix
-from streetnose.trainer.methods.folds import Indices, at_most
+from streetnose.trainer.methods.folds import MAX_FITTED_ROWS, Indices, at_most
 from streetnose.trainer.methods.lowering import (
     Expansion,
     byte_matrix,
     in_32_bits,
-    run_stages,
     summing_stages,
 )
 from streetnose.trainer.methods.odours.space import class_means
+from streetnose.trainer.methods.odours.steps import Step
 
 if TYPE_CHECKING:
     from streetnose.protocol.model import Stage
@@ -26,36 +22,14 @@ if TYPE_CHECKING:
 _NARROW_FROM = 100_000  # values; fewer are not worth storing in 8 bits
 
 
-class Decider(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """The class with the highest of `scores` wins."""
+class Decider(Step):
+    """`apply` gives shape (n_samples, n_classes), and the highest score wins."""
 
-    def fit(self, X: ArrayLike, y: Any) -> Self:
-        """Take shapes (n_samples, n_features) and (n_samples,)."""
-        rows, y = validate_data(self, X, y, dtype=np.float64)
-        check_classification_targets(y)
-        self.classes_, numbers = np.unique(y, return_inverse=True)
-        self._fit(rows, numbers)
-        return self
-
-    def scores(self, X: ArrayLike) -> Floats:
-        """Shape (n_samples, n_classes)."""
-        check_is_fitted(self)
-        return self._scores(validate_data(self, X, dtype=np.float64, reset=False))
-
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        numbers = self.scores(X).argmax(axis=1)
-        return np.asarray(self.classes_[numbers])
+    needs_classes = True
 
     def to_stages(self, sharpness: float) -> list["Stage"]:
         """With probabilities that go as exp(sharpness * score)."""
-        check_is_fitted(self)
         return [*self.stages_, {"kind": "vote", "sharpness": sharpness}]
-
-    def _fit(self, X: Floats, numbers: Indices) -> None:
-        raise NotImplementedError
-
-    def _scores(self, X: Floats) -> Floats:
-        return run_stages(self.stages_, X)
 
 
 class NearestNeighbour(Decider):
@@ -67,7 +41,7 @@ class NearestNeighbour(Decider):
     def __init__(self, narrow: bool = True) -> None:
         self.narrow = narrow
 
-    def _fit(self, X: Floats, numbers: Indices) -> None:
+    def learn(self, X: Floats, numbers: Indices) -> None:
         order = np.argsort(numbers, kind="stable")
         vectors, numbers = in_32_bits(X[order]), numbers[order]
         self.counts_, self.steps_ = np.bincount(numbers), np.ones(X.shape[1])
@@ -81,12 +55,11 @@ class NearestNeighbour(Decider):
             if (before == after).all():
                 self.vectors_, self.steps_, self.is_narrow_ = rounded, steps, True
 
-    def _scores(self, X: Floats) -> Floats:
+    def apply(self, X: Floats) -> Floats:
         nearness = distances_to(self.vectors_, -0.5 / self.size_)(X)
         return np.maximum.reduceat(nearness, np.cumsum(self.counts_) - self.counts_, axis=1)
 
     def to_stages(self, sharpness: float) -> list["Stage"]:
-        check_is_fitted(self)
         stored = byte_matrix(self.vectors_ / self.steps_) if self.is_narrow_ else None
         nearest = {
             "kind": "nearest",
@@ -103,19 +76,21 @@ class NearestNeighbour(Decider):
 class NearestMean(NearestNeighbour):
     """The class with the nearest mean. In a space that is white within the classes, that is LDA."""
 
-    def _fit(self, X: Floats, numbers: Indices) -> None:
-        super()._fit(class_means(X, numbers), np.arange(numbers.max() + 1))
+    def learn(self, X: Floats, numbers: Indices) -> None:
+        super().learn(class_means(X, numbers), np.arange(numbers.max() + 1))
 
 
 class KernelClassifier(Decider):
     """Ridge regression of each class's 0 or 1 with a Gaussian kernel, on up to `max_rows` rows."""
 
-    def __init__(self, gamma: float = 1.0, penalty: float = 1e-3, max_rows: int = 2_000) -> None:
+    def __init__(
+        self, gamma: float = 1.0, penalty: float = 1e-3, max_rows: int = MAX_FITTED_ROWS
+    ) -> None:
         self.gamma = gamma
         self.penalty = penalty
         self.max_rows = max_rows
 
-    def _fit(self, X: Floats, numbers: Indices) -> None:
+    def learn(self, X: Floats, numbers: Indices) -> None:
         rows, ones = at_most(len(X), self.max_rows), np.eye(numbers.max() + 1)
         vectors, targets = in_32_bits(X[rows]), ones[numbers[rows]]
         system = gaussian_to(vectors, self.gamma)(vectors) + self.penalty * np.eye(len(rows))
@@ -130,7 +105,7 @@ class PlainSVM(Decider):
     def __init__(self, C: float = 10.0) -> None:
         self.C = C
 
-    def _fit(self, X: Floats, numbers: Indices) -> None:
+    def learn(self, X: Floats, numbers: Indices) -> None:
         from sklearn.svm import SVC
 
         vectors, (width, classes) = in_32_bits(X), (X.shape[1], numbers.max() + 1)

@@ -3,13 +3,12 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.linalg import eigh
 
 from streetnose.edge.linux.numpy_ops import Floats
 from streetnose.trainer.methods.folds import Indices
 from streetnose.trainer.methods.lowering import affine_stage, in_32_bits
-from streetnose.trainer.methods.odours.space import class_means
-from streetnose.trainer.methods.odours.steps import NeedsClasses, Step
+from streetnose.trainer.methods.odours.space import class_means, discriminants
+from streetnose.trainer.methods.odours.steps import Step
 from streetnose.trainer.methods.spaces import main_directions
 
 if TYPE_CHECKING:
@@ -18,11 +17,13 @@ if TYPE_CHECKING:
 _COMMON_STEPS = 50
 
 
-class FisherLDA(NeedsClasses, Step):
+class FisherLDA(Step):
     """LDA after PCA to `components`, since C_W of all the variables is singular.
 
     It gives `dimension` features, and at most one fewer than there are classes.
     """
+
+    needs_classes = True
 
     def __init__(self, dimension: int = 25, components: int = 30) -> None:
         self.dimension = dimension
@@ -39,9 +40,9 @@ class FisherLDA(NeedsClasses, Step):
         between = class_means(scores, numbers)[numbers]
         c_b, c_w = between.T @ between, (scores - between).T @ (scores - between)
         floor = 1e-10 * np.trace(c_b + c_w) + 1e-30
-        ratios, directions = eigh(c_b, c_w + floor * np.eye(len(main)))
+        ratios, directions = discriminants(c_b, c_w + floor * np.eye(len(main)))
         kept = max(min(self.dimension, classes - 1), 1)
-        return ratios[::-1][:kept], directions.T[::-1][:kept] @ main * np.sqrt(len(X))
+        return ratios[:kept], directions[:kept] @ main * np.sqrt(len(X))
 
 
 class FeatureFeedback(FisherLDA):
@@ -64,12 +65,14 @@ class FeatureFeedback(FisherLDA):
         return [affine_stage(in_32_bits(wide))]
 
 
-class ComponentCorrection(NeedsClasses, Step):
+class ComponentCorrection(Step):
     """Takes out one direction of drift, and then keeps `dimension` principal components.
 
     That direction, `drift_`, is the first principal one of the first class (CC-PCA), or with
     `common` the first that all classes have in common (CC-CPCA).
     """
+
+    needs_classes = True
 
     def __init__(self, dimension: int = 25, common: bool = False) -> None:
         self.dimension = dimension

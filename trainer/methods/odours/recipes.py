@@ -1,13 +1,12 @@
-"""Each method of telling odours apart, as a Pipeline, and how to validate and lower one."""
+"""Each method of telling odours apart, as a row of steps, and how to validate and lower one."""
 
+from copy import copy
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sklearn import config_context
-from sklearn.base import clone
-from sklearn.pipeline import make_pipeline
 
 from streetnose.edge.linux.numpy_ops import Floats
+from streetnose.trainer import methods
 from streetnose.trainer.methods.folds import Indices
 from streetnose.trainer.methods.odours.catalogue import Sizes
 from streetnose.trainer.methods.odours.composite import (
@@ -17,6 +16,7 @@ from streetnose.trainer.methods.odours.composite import (
     windows_stage,
 )
 from streetnose.trainer.methods.odours.deciders import (
+    Decider,
     KernelClassifier,
     NearestMean,
     NearestNeighbour,
@@ -27,7 +27,7 @@ from streetnose.trainer.methods.odours.projections import (
     FeatureFeedback,
     FisherLDA,
 )
-from streetnose.trainer.methods.odours.steps import ClassSpace, Compression, Standardizer
+from streetnose.trainer.methods.odours.steps import ClassSpace, Compression, Standardizer, Step
 
 if TYPE_CHECKING:
     from streetnose.protocol.model import Stage
@@ -35,56 +35,80 @@ if TYPE_CHECKING:
 _WINDOWS_A_CURVE = 5  # the paper's window is 400 of 2,000 instants
 
 
-def recipe(name: str, width: int, instants: int, sizes: Sizes) -> Any:
+class Recipe:
+    """A Pipeline without scikit-learn, whose import takes longer than a small set's training."""
+
+    def __init__(self, steps: list[Step], decider: Decider) -> None:
+        self.steps, self.decider = steps, decider
+
+    def fitted(self, X: Floats, y: Floats | Indices) -> "Recipe":
+        own = Recipe(list(map(copy, self.steps)), copy(self.decider))
+        numbers = np.unique(y, return_inverse=True)[1]
+        for step in own.steps:
+            step.learn(X, numbers)
+            X = step.apply(X)
+        own.decider.learn(X, numbers)
+        return own
+
+    def scores(self, X: Floats) -> Floats:
+        for step in (*self.steps, self.decider):
+            X = step.apply(X)
+        return X
+
+    def held_out_scores(self, copies: Floats, numbers: Indices, blocks: Indices) -> Floats:
+        """By copy, row and class: scores from a fit of the first copy without the row's fold.
+
+        A class that the fit never saw comes last.
+        """
+        found = np.empty((*copies.shape[:2], numbers.max() + 1))
+        for fold in range(blocks.max() + 1):
+            seen, tested = blocks != fold, np.vstack(list(copies[:, blocks == fold]))
+            classes, scores = np.unique(numbers[seen]), np.zeros((len(tested), 1))
+            if len(classes) > 1:
+                scores = self.fitted(copies[0, seen], numbers[seen]).scores(tested)
+            wide = np.tile(scores.min(axis=1, keepdims=True) - 1, found.shape[2])
+            wide[:, classes] = scores
+            found[:, ~seen] = wide.reshape(len(copies), -1, found.shape[2])
+        return found
+
+    def to_stages(self, sharpness: float) -> list["Stage"]:
+        stages, steps = [], iter(self.steps)
+        for step in steps:
+            if isinstance(step, CompositeVectors):
+                following: Any = next(steps), next(steps)
+                stages.append(windows_stage(step, *following))
+            else:
+                stages += step.stages_
+        return [*stages, *self.decider.to_stages(sharpness)]
+
+    def as_pipeline(self) -> Any:
+        """Of one that is not fitted."""
+        from sklearn.pipeline import make_pipeline
+
+        steps = (*self.steps, self.decider)
+        return make_pipeline(*(getattr(methods, type(own).__name__)(**vars(own)) for own in steps))
+
+
+def recipe(name: str, width: int, instants: int, sizes: Sizes) -> Recipe:
     """For rows of `width` columns, of which each sensor has `instants`."""
     if name == "cosine-lda":
-        return make_pipeline(ClassSpace(instants, 5, 0.05), NearestMean())
+        return Recipe([ClassSpace(instants, 5, 0.05)], NearestMean())
     if name == "kernel":
-        return make_pipeline(ClassSpace(instants, 4, 10.0), KernelClassifier())
+        return Recipe([ClassSpace(instants, 4, 10.0)], KernelClassifier())
     length = min(max(round(instants / _WINDOWS_A_CURVE), 2), width)
     vectors = CompositeVectors(length if sizes.window is None else sizes.window, sizes.shift)
     composites = vectors, DiscriminantSelection(sizes.count)
     if name == "pooled-cvs":
-        steps = Compression(instants), Standardizer(), *composites, CompositeLDA(16, 0.1)
-        return make_pipeline(*steps, NearestNeighbour())
+        steps = [Compression(instants), Standardizer(), *composites, CompositeLDA(16, 0.1)]
+        return Recipe(steps, NearestNeighbour())
     if name == "svm":
-        return make_pipeline(Standardizer(), PlainSVM())
+        return Recipe([Standardizer()], PlainSVM())
     dimension = 25 if sizes.dimension is None else sizes.dimension
-    projection: dict[str, list[Any]] = {
+    projection: dict[str, list[Step]] = {
         "cvs": [*composites, CompositeLDA(dimension)],
         "lda": [FisherLDA(dimension)],
         "ff": [FeatureFeedback(dimension)],
         "cc-pca": [ComponentCorrection(dimension)],
         "cc-cpca": [ComponentCorrection(dimension, common=True)],
     }
-    return make_pipeline(Standardizer(), *projection[name], NearestNeighbour())
-
-
-def held_out_scores(pipeline: Any, copies: Floats, numbers: Indices, blocks: Indices) -> Floats:
-    """By copy, row and class: scores from a fit of the first copy without the row's fold.
-
-    A class that the fit never saw comes last.
-    """
-    found = np.empty((*copies.shape[:2], numbers.max() + 1))
-    for fold in range(blocks.max() + 1):
-        seen, tested = blocks != fold, np.vstack(list(copies[:, blocks == fold]))
-        classes, scores = np.unique(numbers[seen]), np.zeros((len(tested), 1))
-        if len(classes) > 1:
-            with config_context(assume_finite=True):
-                fitted = clone(pipeline).fit(copies[0, seen], numbers[seen])
-                scores = fitted[-1].scores(fitted[:-1].transform(tested))
-        wide = np.tile(scores.min(axis=1, keepdims=True) - 1, found.shape[2])
-        wide[:, classes] = scores
-        found[:, ~seen] = wide.reshape(len(copies), -1, found.shape[2])
-    return found
-
-
-def lowered(pipeline: Any, sharpness: float) -> list["Stage"]:
-    *steps, decider = (step for _, step in pipeline.steps)
-    stages = []
-    for number, step in enumerate(steps):
-        if isinstance(step, CompositeVectors):
-            stages.append(windows_stage(*steps[number : number + 3]))
-        elif not isinstance(step, DiscriminantSelection | CompositeLDA):
-            stages += step.to_stages()
-    return [*stages, *decider.to_stages(sharpness)]
+    return Recipe([Standardizer(), *projection[name]], NearestNeighbour())

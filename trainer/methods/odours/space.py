@@ -1,4 +1,4 @@
-"""The space in which odours are compared. It needs numpy alone."""
+"""The space in which odours are compared."""
 
 from typing import TYPE_CHECKING
 
@@ -48,6 +48,14 @@ def class_space(
     weights = (directions / np.sqrt(abs(variances) + floor)).T @ main
     length = np.sqrt(np.mean(np.sum((X @ weights.T) ** 2, axis=1))) or 1.0
     return [*stages, *later, affine_stage(in_32_bits(weights / length))]
+
+
+def discriminants(between: Floats, within: Floats) -> tuple[Floats, Floats]:
+    """The ratios of the two variances, falling, and their directions as rows, white within."""
+    # Not by scipy, whose threads would contend with numpy's.
+    whitening = np.linalg.inv(np.linalg.cholesky(within))
+    ratios, directions = np.linalg.eigh(whitening @ between @ whitening.T)
+    return ratios[::-1], directions.T[::-1] @ whitening
 
 
 def class_means(X: Floats, numbers: Indices) -> Floats:

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from streetnose.edge.linux.numpy_ops import Floats, gaussian_to
 from streetnose.protocol.errors import StreetnoseError
-from streetnose.trainer.methods.base import StageTransformer
+from streetnose.trainer.methods.base import Transformer
 from streetnose.trainer.methods.kernel import Settings, solve_each
-from streetnose.trainer.methods.lowering import Expansion, affine_stage
+from streetnose.trainer.methods.lowering import Expansion, affine_stage, run_stages
 from streetnose.trainer.methods.scaling import Scaling
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ _COMPONENTS = 5
 MAX_LOWERED_WIDTH = 1_500  # a full square matrix must fit in a model file
 
 
-class Standardization(StageTransformer):
+class Standardization(Transformer):
     """A map from a unit's responses to the master's."""
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -34,6 +34,13 @@ class Standardization(StageTransformer):
             unit, np.asarray(master, dtype=np.float64).reshape(len(unit), -1)
         )
         return self
+
+    def to_stages(self) -> list["Stage"]:
+        check_is_fitted(self)
+        return self.stages_
+
+    def transform(self, X: ArrayLike) -> Floats:
+        return run_stages(self.to_stages(), validate_data(self, X, dtype=np.float64, reset=False))
 
     def _stages(self, unit: Floats, master: Floats) -> list["Stage"]:
         raise NotImplementedError
