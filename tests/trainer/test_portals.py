@@ -131,6 +131,29 @@ def test_a_spreadsheet_turns_24_into_0_and_leaves_it_in_its_day(read):
     check(read(download(uk_air).removeprefix(UK_TITLE).replace("24:00", "00:00")))
 
 
+def sorted_midnights(days, are_moved_on):
+    hours = pd.date_range("2023-06-13", periods=24 * days, freq="h", tz="UTC")
+    values = 50 + np.random.default_rng(0).normal(size=len(hours)).cumsum().round(1)
+    ends = (hours + HOUR).where((hours.hour < 23) | are_moved_on, hours.normalize())
+    rows = [f"{ends[n]:%d/%m/%Y,%H:%M},{values[n]},V ugm-3" for n in ends.argsort()]
+    return "\n".join([HEADERS[uk_air], *rows]), hours, values
+
+
+@pytest.mark.parametrize("are_moved_on", [False, True])
+def test_a_sorted_files_midnights_are_placed_by_their_values(read, are_moved_on):
+    text, hours, values = sorted_midnights(14, are_moved_on)
+    check(read(text), hours, values)
+
+
+def test_midnights_that_too_few_days_cannot_place_are_left_out(read, caplog):
+    caplog.set_level("INFO")
+    text, hours, values = sorted_midnights(3, False)
+    check(read(text), hours[hours.hour < 23], values[hours.hour < 23])
+    assert "3 at a 00:00 that may have been the 24:00 of its day" in caplog.text
+    text, hours, values = sorted_midnights(3, True)
+    check(read(text), hours, values)
+
+
 def test_an_american_spreadsheet_puts_the_month_first(read):
     hours = HOURS - pd.Timedelta(days=10)
     text = re.sub(r"(\d\d)/(\d\d)/", r"\2/\1/", download(uk_air, hours))

@@ -11,6 +11,7 @@ from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.choices import some_of
 from streetnose.trainer.data import names, units
 from streetnose.trainer.data.measurements import Measurements
+from streetnose.trainer.data.midnights import are_midnights, midnights_end_days
 from streetnose.trainer.data.numbers import SENTINELS, as_numbers, decimal_mark
 from streetnose.trainer.data.options import ReadOptions
 from streetnose.trainer.data.sites import check_site_is_needless
@@ -130,12 +131,14 @@ class _Reader:
                     f"it has several kinds of {pollutant}; name one with --target: {forms}"
                 )
             rows = rows[rows["form"] == rows["form"].iloc[0]]
-        times, is_dated, timing = self._times(rows["when"].reset_index(drop=True))
         values = as_numbers(rows["value"], decimal_mark(rows[["value"]])).to_numpy()
         has_value = np.isfinite(values) & ~np.isin(values, SENTINELS)
+        times, untimed, timing = self._times(
+            rows["when"].reset_index(drop=True), np.where(has_value, values, np.nan)
+        )
         unit, factors = self._factors(pollutant, rows["unit"], has_value)
         faults = {
-            "with no readable time": ~is_dated,
+            **untimed,
             "with no value": ~has_value,
             "flagged invalid": (
                 self._portal.is_invalid(rows["flag"]) & rows["has_flag"]
@@ -173,23 +176,30 @@ class _Reader:
         }
         return unit, spelled.map(factors).to_numpy(dtype=float)
 
-    def _times(self, when: pd.Series) -> tuple[pd.DatetimeIndex, np.ndarray, str]:
-        """The starts in UTC, which rows have a time at all, and how they were understood."""
+    def _times(
+        self, when: pd.Series, values: np.ndarray
+    ) -> tuple[pd.DatetimeIndex, dict[str, np.ndarray], str]:
+        """The starts in UTC, the rows that have none by cause, and how they were understood."""
         portal, clock, options = self._portal, self._found.clock, self._options
         given = options.for_reference()
         wall, offsets = wall_times(when, given, portal.date_order)
         has_24 = bool(when.str.contains(r"[T ]24:00").any())
-        if portal.writes_24 and not has_24 and _midnights_end_days(wall):
-            wall, has_24 = wall.mask(wall == wall.dt.normalize(), wall + _DAY), True
+        untimed, midnights = {"with no readable time": wall.isna().to_numpy()}, are_midnights(wall)
+        if portal.writes_24 and not has_24:
+            if are_ends := midnights_end_days(wall, values):
+                wall, has_24 = wall.mask(midnights, wall + _DAY), True
+            elif are_ends is None and options.stamps != "start":
+                untimed["at a 00:00 that may have been the 24:00 of its day"] = midnights.to_numpy()
         interval = usual_interval(wall - pd.to_timedelta(offsets.fillna(0), unit="min"))
         # Rows that are hours apart are the few of an hourly series that have a value.
         interval = _HOUR if interval is None or _HOUR < interval < _DAY else interval
         is_daily = interval >= _DAY and portal.writes_24
-        has_midnight = bool((wall == wall.dt.normalize()).any())
         is_retyped = not (self._found.has_title or clock.is_named or is_daily) and (
             bool(when.str.contains(r"(?i)\d ?[ap]m\b").any())
             or (
-                portal.writes_24 and not has_24 and (has_midnight or not self._found.is_vouched_for)
+                portal.writes_24
+                and not has_24
+                and (midnights.any() or not self._found.is_vouched_for)
             )
         )
         is_written = bool(offsets[wall.notna()].notna().all())
@@ -211,17 +221,7 @@ class _Reader:
             f"means of {format_duration(interval.total_seconds())} stamped at their "
             f"{'end' if ends else 'start'} in {'the zone that each names' if is_written else zone}"
         )
-        return times, wall.notna().to_numpy(), timing
-
-
-def _midnights_end_days(wall: pd.Series) -> bool:
-    """A spreadsheet shows 24:00 as 00:00, and leaves it at the end of its day."""
-    times = wall.dropna().drop_duplicates()
-    if times.diff().median() < pd.Timedelta(0):
-        times = times[::-1]
-    days = times.dt.normalize()
-    last, first = (((times == days) & (days.shift(step) == days)).sum() for step in (1, -1))
-    return bool(last > first)
+        return times, untimed, timing
 
 
 def _side_by_side(columns: dict[str, pd.Series]) -> pd.DataFrame:
