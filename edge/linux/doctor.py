@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator
@@ -30,6 +31,7 @@ from streetnose.protocol.release import fingerprint
 
 _WORN = "If this happens again, replace the card"
 _ECHO_SECONDS = 2.0
+_PROGRESS_READINGS = 100_000
 _BYTES_A_READING = 1024  # one page, which is generous
 
 
@@ -130,7 +132,7 @@ def _outbox(path: Path, outbox_id: str) -> Finding:
     try:
         file = OutboxFile.open(path, outbox_id, boot_id())
         try:
-            whole = sum(bool(file.get(seq)) for seq in range(file.first, file.last + 1))
+            whole = _count_whole(file)
         finally:
             file.close()
     except (*FAULTS, StreetnoseError) as error:
@@ -141,6 +143,15 @@ def _outbox(path: Path, outbox_id: str) -> Finding:
         fate = "The node sends the rest, and removes the file when they expire"
         return Finding(WARN, "outbox", f"{text}; {held - whole} are damaged. {fate}. {_WORN}")
     return Finding(OK, "outbox", text)
+
+
+def _count_whole(file: OutboxFile) -> int:
+    numbers, whole = range(file.first, file.last + 1), 0
+    for done, seq in enumerate(numbers, 1):
+        whole += bool(file.get(seq))
+        if not done % _PROGRESS_READINGS:
+            print(f"checking the outbox, {done / len(numbers):.0%}", file=sys.stderr)
+    return whole
 
 
 def _clock() -> Finding:

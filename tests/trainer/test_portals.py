@@ -292,6 +292,21 @@ class TestPlain:
         text = plain(f"time,{header},validity", lambda t, v: f"{t},{cells.format(v)},{int(v > 10)}")
         check(read(text), HOURS[1:], VALUES[1:])
 
+    @pytest.mark.parametrize("name", ["Status", "QC flag"])
+    def test_a_status_in_words_is_honoured(self, read, caplog, header, cells, name):
+        words = {10: "Calibration", 11: "FAULT", 12: ""}
+        text = plain(
+            f"time,{header},{name}", lambda t, v: f"{t},{cells.format(v)},{words.get(v, 'OK')}"
+        )
+        check(read(text), HOURS[2:], VALUES[2:])
+        assert "is open" not in caplog.text
+
+    def test_a_code_that_may_mean_either_is_named(self, read, caplog, header, cells):
+        check(
+            read(plain(f"time,{header},flag", lambda t, v: f"{t},{cells.format(v)},{int(v > 10)}"))
+        )
+        assert "the meaning of 0, 1 in 'flag' is open" in caplog.text
+
     @pytest.mark.parametrize("name", ["station_name", "code", "where"])
     def test_sites_are_never_averaged(self, read, header, cells, name):
         rows = (lambda t, v: f"{t},A,{cells.format(v)}", lambda t, _: f"{t},B,{cells.format(99)}")

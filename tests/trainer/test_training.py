@@ -52,6 +52,7 @@ def test_default_channels_leave_out_what_is_no_sensor(simulated):
     log, reference = simulated
     extras = {"o3_ref": reference["o3_ppb"], "no2_ppb": reference["no2_ppb"], "note": "ok"}
     log = log.assign(row=range(len(log)), volts=5.0, spare=np.nan, **extras)
+    log["status"] = log["no2_flag"] = np.arange(len(log)) % 500 // 480
     for given in (reference, None):
         assert train(log, "no2", given, method="linear").model.channels == list(simulated[0])
 

@@ -93,6 +93,7 @@ def pull(
     from streetnose.trainer.store.pulling import sections
     from streetnose.trainer.store.saving import save_pulled, write_pulled
 
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # leaves no draft
     window = Window.between(since, until, TimeOptions(timezone))
     with closing(sections(store, listed(node), window, published, hourly, model)) as pulled:
         if output is None:

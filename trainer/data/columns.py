@@ -8,6 +8,7 @@ import pandas as pd
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.data import names
 from streetnose.trainer.data.align import at_times
+from streetnose.trainer.data.companions import is_flag
 from streetnose.trainer.data.stream import Stream, unix_seconds
 
 log = logging.getLogger(__name__)
@@ -23,7 +24,11 @@ def find_target(stream: Stream, target: str, own_file: bool, unit: str | None = 
     if named and (own_file or not is_bare_gas):
         return named
     unit = names.unit_of(target) or unit
-    amounts = [name for name in columns if names.unit_of(name) in (None, *names.CONCENTRATIONS)]
+    amounts = [
+        name
+        for name in columns
+        if names.unit_of(name) in (None, *names.CONCENTRATIONS) and not is_flag(name)
+    ]
     same = [name for name in amounts if names.quantity(name) == wanted]
     pollutant = names.pollutant_of(target) if names.is_bare_pollutant(target) else wanted
     mentioning = [name for name in amounts if names.pollutant_of(name) == pollutant]
@@ -51,7 +56,7 @@ def find_target(stream: Stream, target: str, own_file: bool, unit: str | None = 
 
 def default_channels(table: pd.DataFrame, reference: pd.DataFrame) -> list[str]:
     """The columns that can be sensors. Both tables are in time order, with no repeated times."""
-    candidates = [name for name in table.columns if not names.is_reference(name)]
+    candidates = [name for name in table.columns if not (names.is_reference(name) or is_flag(name))]
     # Hours, not rows, since a channel may be logged less often than the others.
     hours = table[candidates].notna().groupby(unix_seconds(table.index) // 3600).any().sum()
     usual_hours = hours.median()

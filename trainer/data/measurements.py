@@ -9,6 +9,7 @@ import pandas as pd
 
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.data import names
+from streetnose.trainer.data.companions import STATUS_NAMES, has_fault
 from streetnose.trainer.data.csv_file import parse_text
 from streetnose.trainer.data.layout import Layout
 from streetnose.trainer.data.portals import AIRBASE, PLAIN_LIST, Clock, Names, Portal, recognise
@@ -99,6 +100,8 @@ def _clock_of(portal: Portal, sheet: _Sheet) -> Clock:
 def _describe_list(sheet: _Sheet) -> tuple[Portal, Clock, pd.Series]:
     """A plain list has no conventions, so its own columns tell its times and its series."""
     plain = PLAIN_LIST
+    if not sheet.has(plain.flag):
+        plain = replace(plain, flag=STATUS_NAMES, is_invalid=has_fault)
     known = set(map(names.simplified, (*plain.quantity, *plain.value, *plain.unit, *plain.flag)))
     others = [own or "(index)" for own in sheet.header if names.simplified(own) not in known]
     table = sheet.cells.iloc[:, [names.simplified(own) not in known for own in sheet.header]]

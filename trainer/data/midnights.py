@@ -9,7 +9,7 @@ _HOUR, _DAY = pd.Timedelta(hours=1), pd.Timedelta(days=1)
 
 
 def are_midnights(times: pd.Series) -> pd.Series:
-    return times == times.dt.normalize()
+    return times.eq(times.dt.normalize())
 
 
 def midnights_end_days(wall: pd.Series, values: Floats) -> bool | None:

@@ -12,12 +12,7 @@ from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.data import names
 from streetnose.trainer.data.align import HOURLY, Window
 from streetnose.trainer.data.cleaning import cleaned
-from streetnose.trainer.data.companions import (
-    VALIDITY_NAMES,
-    has_role,
-    stated_units,
-    without_invalid,
-)
+from streetnose.trainer.data.companions import is_flag, stated_units, without_invalid
 from streetnose.trainer.data.files import Content
 from streetnose.trainer.data.numbers import blank_non_values
 from streetnose.trainer.data.sites import SITE_NAMES
@@ -113,11 +108,7 @@ def _by_node(
     # With a row for each time, a column such as `location` need not tell nodes apart.
     spellings = _NODE_COLUMNS + SITE_NAMES * words.index.has_duplicates
     owner = next(filter(None, (names.find(name, words.columns) for name in spellings)), None)
-    columns = [
-        name
-        for name in stream.table.columns
-        if name != owner and not has_role(name, VALIDITY_NAMES)
-    ]
+    columns = [name for name in stream.table.columns if name != owner and not is_flag(name)]
     column = _value_column(columns, target)
     if column is None:
         wide = [] if owner else _node_columns(columns, target, are_named)

@@ -25,7 +25,7 @@ from streetnose.trainer.store.history import History, are_usable, histories, nod
 
 log = logging.getLogger(__name__)
 
-_RUN_UP = pd.Timedelta(days=4)  # after which the weather memory has forgotten its start
+_RUN_UP = pd.Timedelta(days=4)  # after which the weather memory's start is lost in rounding
 
 
 def pull(
