@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
-from fleet_sizes import FLEET_DAYS, FLEET_PERIOD, fill, simulated_model
+from fleet_sizes import FLEET_DAYS, FLEET_PERIOD, UNLIMITED, fill, simulated_model
 from sqlalchemy import text
 from tables import print_table
 from timing import side_by_side
@@ -32,12 +32,10 @@ from crowd import Crowd, payload
 from support import BIN, Mosquitto, until
 
 NODES, READINGS, ROUNDS = 1000, 100, 3
-# With no limit on its queue the broker drops nothing, so the subscriber sets the pace.
-BROKER = "allow_anonymous true\nmax_queued_messages 0\nmax_inflight_messages 1000"
 
 
 def bare_rate(folder: Path) -> float:
-    with Mosquitto(folder, BROKER) as broker:
+    with Mosquitto(folder, UNLIMITED) as broker:
         script = Path(__file__).with_name("peer_subscriber.py")
         words = [sys.executable, script, str(broker.port), str(NODES * READINGS)]
         with subprocess.Popen(words, stdout=subprocess.PIPE) as peer:
@@ -50,7 +48,7 @@ def bare_rate(folder: Path) -> float:
 
 def stored_rate(folder: Path, place: str) -> float:
     with (
-        Mosquitto(folder, BROKER) as broker,
+        Mosquitto(folder, UNLIMITED) as broker,
         CollectorProcess(broker.port, place, folder / "log"),
         counting(place) as count,
         Crowd(broker.port, NODES, READINGS, 1e9),

@@ -1,19 +1,23 @@
 """Every fleet command on simulated input of three sizes, with its peak memory at the largest."""
 
 import json
+import logging
 import re
+import shutil
 import subprocess
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import chdir, contextmanager
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.request import urlopen
 
 from paho.mqtt.client import CallbackAPIVersion, Client
+from sizes import Result, print_sizes
 from sqlalchemy import text
-from tables import print_table
-from timing import BIN, metered
+from timing import BIN, metered, seconds_of
 
 from streetnose import trainer
 from streetnose.edge.linux.events import Message
@@ -28,18 +32,26 @@ from streetnose.trainer.store.batch import Batch
 from streetnose.trainer.store.database import Store
 from streetnose.trainer.store.intake import store_batch
 
-from crowd import payload
-from support import Mosquitto, node_toml
+from collect_run import CollectorProcess, counting
+from crowd import Crowd, payload
+from support import Mosquitto, node_toml, until
 
 # A fleet has a month of readings, one every 10 minutes. The lone node has one a minute.
 NODES, FLEET_DAYS, FLEET_PERIOD = (3, 30, 300), 30, 600
 LONE_DAYS = (30, 365, 3650)
+# With no limit on its queue the broker drops nothing, so the subscriber sets the pace.
+UNLIMITED = "allow_anonymous true\nmax_queued_messages 0\nmax_inflight_messages 1000"
 
-Result = tuple[str, float, float]  # the work, its seconds and its peak MB
+
+def measured(work: str, line: str, folder: Path, call: Callable[[], object]) -> Result:
+    seconds, peak = metered(line, folder)
+    with chdir(folder):
+        return work, seconds, seconds_of(call), peak
 
 
-def measured(work: str, line: str, folder: Path) -> Result:
-    return work, *metered(line, folder)
+def peak_of(process: subprocess.Popen) -> float:
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return float(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1e3
 
 
 def fill(folder: Path, model: Model, nodes: int, days: int, period: int) -> list[str]:
@@ -116,15 +128,37 @@ def answering(port: int, nodes: list[str], key: str) -> Iterator[None]:
 
 
 def releases(folder: Path, nodes: list[str]) -> Iterator[Result]:
-    yield measured("`keygen`", "keygen -o other.key", folder)
+    yield measured("`keygen`", "keygen -o one.key", folder, lambda: trainer.keygen("other.key"))
     key = trainer.keygen(folder / "streetnose.key")
     node_toml(folder, folder.parent / "no2.snm", folder / "log.csv", 8883)
-    yield measured("`provision`", f"provision {' '.join(nodes)} --broker {HOST}", folder)
+    line = f"provision {' '.join(nodes)} --broker {HOST}"
+    yield measured("`provision`", line, folder, lambda: trainer.provision(nodes, HOST, "other"))
     with Mosquitto(folder) as broker, answering(broker.port, nodes, key):
-        site = f"--broker mqtt://{HOST}:{broker.port}"
-        yield measured("`deploy`", f"deploy ../no2.snm --all {site}", folder)
-        yield measured("`rollback`", f"rollback --all {site}", folder)
-        yield measured("`watch`, each node's latest", f"watch --count {len(nodes)} {site}", folder)
+        url = f"mqtt://{HOST}:{broker.port}"
+        operator = trainer.Operator(url, key=folder / "streetnose.key")
+        for work, line, call in (
+            ("`deploy`", "deploy ../no2.snm --all", lambda: operator.deploy("../no2.snm", "all")),
+            ("`rollback`", "rollback --all", lambda: operator.rollback("all")),
+            (
+                "`watch`, each node's latest",
+                f"watch --count {len(nodes)}",
+                lambda: list(islice(trainer.subscribe(url), len(nodes))),
+            ),
+        ):
+            yield measured(work, f"{line} --broker {url}", folder, call)
+
+
+def collecting(folder: Path, nodes: int) -> Result:
+    """From the nodes' first message until the last is stored."""
+    place = folder / "collected.db"
+    with (
+        Mosquitto(folder, UNLIMITED) as broker,
+        CollectorProcess(broker.port, place, folder / "log") as collector,
+        counting(place) as count,
+        Crowd(broker.port, nodes, 1000, 1e9),
+    ):
+        seconds = seconds_of(lambda: until(lambda: count() == nodes * 1000, 120, 0.05))
+        return "`collect`, 1,000 readings a node", seconds, None, peak_of(collector.process)
 
 
 def pages(folder: Path, paths: dict[str, str]) -> Iterator[Result]:
@@ -134,33 +168,42 @@ def pages(folder: Path, paths: dict[str, str]) -> Iterator[Result]:
             url = re.search(r"http://\S+", server.stderr.readline())[0]
             for work, path in paths.items():
                 urlopen(url + path).read()
-                start = time.perf_counter()
-                urlopen(url + path).read()
-                seconds = time.perf_counter() - start
-                status = Path(f"/proc/{server.pid}/status").read_text()
-                yield work, seconds, float(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1e3
+                yield (
+                    work,
+                    seconds_of(lambda at=path: urlopen(url + at).read()),
+                    None,
+                    peak_of(server),
+                )
         finally:
             server.kill()
 
 
+def pulled(title: str, folder: Path, line: str = "", **options: object) -> Result:
+    """The call writes no file."""
+    line = f"pull {line}".strip()
+    return measured(f"{title}`{line}`", line, folder, lambda: list(trainer.pull(**options)))
+
+
 def fleet(folder: Path, nodes: list[str]) -> Iterator[Result]:
-    yield measured("`status`", "status", folder)
+    yield measured("`status`", "status", folder, trainer.status)
     yield from pages(folder, {"The dashboard's first page": ""})
-    for line in (
-        "pull",
-        "pull -o logs",
-        "pull -o all.parquet",
-        "pull --published",
-        "pull --hourly",
-    ):
-        yield measured(f"`{line}`", line, folder)
-    yield measured("`pull --model`", "pull --model ../no2.snm", folder)
-    yield measured("`drift` on the store", "drift", folder)
-    yield measured("`drift` on a wide file", "drift wide.csv", folder)
-    yield measured("`drift` on a long file", "drift long.csv", folder)
-    each = " ".join(f"each/{node}.csv" for node in nodes)
-    yield measured("`drift` on a file for each node", f"drift {each}", folder)
-    yield measured("`forget`", f"forget {nodes[0]}", folder)
+    yield pulled("", folder)
+    for line in ("pull -o logs", "pull -o all.parquet"):
+        seconds, peak = metered(line, folder)
+        yield f"`{line}`", seconds, None, peak
+    yield pulled("", folder, "--published", published=True)
+    yield pulled("", folder, "--hourly", hourly=True)
+    shutil.copy(folder.parent / "no2.snm", folder)
+    yield pulled("", folder, "--model no2.snm", model="no2.snm")
+    for work, files in {
+        "the store": [],
+        "a wide file": ["wide.csv"],
+        "a long file": ["long.csv"],
+        "a file for each node": [f"each/{node}.csv" for node in nodes],
+    }.items():
+        call = partial(trainer.check_drift, files or None)
+        yield measured(f"`drift` on {work}", " ".join(["drift", *files]), folder, call)
+    yield measured("`forget`", f"forget {nodes[0]}", folder, lambda: trainer.forget(nodes[1]))
 
 
 def lone_node(folder: Path) -> Iterator[Result]:
@@ -168,8 +211,8 @@ def lone_node(folder: Path) -> Iterator[Result]:
         f"One node: its page, a {own}": f"node?name=node00&span={own}" for own in ("day", "year")
     }
     yield from pages(folder, spans)
-    yield measured("One node: `pull`", "pull", folder)
-    yield measured("One node: `pull --hourly`", "pull --hourly", folder)
+    yield pulled("One node: ", folder)
+    yield pulled("One node: ", folder, "--hourly", hourly=True)
 
 
 def simulated_model() -> Model:
@@ -178,6 +221,8 @@ def simulated_model() -> Model:
 
 
 def results(scratch: Path) -> Iterator[Result]:
+    for name in dir(trainer):  # so that no call pays for its imports
+        getattr(trainer, name)
     trainer.save_model(model := simulated_model(), scratch / "no2.snm")
     for count, days in zip(NODES, LONE_DAYS, strict=True):
         many, lone = scratch / f"{count} nodes", scratch / f"{days} days"
@@ -185,14 +230,12 @@ def results(scratch: Path) -> Iterator[Result]:
         fill(lone, model, 1, days, 60)
         write_files(many, count)
         yield from releases(many, nodes)
+        yield collecting(many, count)
         yield from fleet(many, nodes)
         yield from lone_node(lone)
 
 
 if __name__ == "__main__":
-    rows: dict[str, list[str]] = {}
+    logging.disable(logging.WARNING)
     with TemporaryDirectory() as scratch:
-        for work, seconds, peak in results(Path(scratch)):
-            rows[work] = [*rows.get(work, [""])[:-1], f"{seconds:.2f} s", f"{peak:.0f}"]
-    header = ["Work", "Small", "Usual", "Ten times", "Peak MB"]
-    print_table(header, [[work, *cells] for work, cells in rows.items()])
+        print_sizes("Small, usual, ten times", results(Path(scratch)))

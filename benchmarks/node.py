@@ -203,6 +203,18 @@ def commands(folder: Path, broker: Mosquitto) -> Iterator[Row]:
     jobs = {
         "`--help`": partial(seconds_of, command(program, "--help")),
         "`doctor`": partial(seconds_of, command(program, "doctor", "--config", config)),
+        "`install-service`": partial(
+            seconds_of,
+            command(
+                program,
+                "install-service",
+                "--config",
+                config,
+                "--user=nobody",
+                "-o",
+                folder / "unit",
+            ),
+        ),
         "`run`, to the first reading": lambda: first_reading([*NODE, config], take)[0],
     }
     empty = [median_of(job) for job in jobs.values()]
@@ -214,6 +226,24 @@ def commands(folder: Path, broker: Mosquitto) -> Iterator[Row]:
         file.settle(first, file.last, ((n, message, None) for n in range(first, file.last + 1)))
     for (title, job), seconds in zip(jobs.items(), empty, strict=True):
         yield [title, f"{seconds:.3g} s", f"{median_of(job):.3g} s"]
+
+
+def once_only(folder: Path) -> Iterator[Row]:
+    """The commands whose work does not depend on any input's size."""
+    node, nose = BIN / "streetnose-node", ["--config", folder / "nose.toml"]
+    for title, words in {
+        "`streetnose demo`": [BIN / "streetnose", "demo"],
+        "`streetnose-node record`, one emulated sniff": [
+            node,
+            "record",
+            *nose,
+            "--label=a",
+            "--folder",
+            folder / "recorded",
+        ],
+        "`streetnose-node safe`": [node, "safe", *nose],
+    }.items():
+        yield [title, f"{median_of(partial(seconds_of, command(*words))):.3g} s"]
 
 
 def median_of(seconds: Callable[[], float]) -> float:
@@ -235,6 +265,7 @@ def main() -> None:
             print_table(header, list(sampling(folder, broker)))
             header = ["`streetnose-node`", "New outbox", "A year of minutes unsent"]
             print_table(header, list(commands(folder, broker)))
+        print_table(["Other commands", "Time"], list(once_only(folder)))
 
 
 if __name__ == "__main__":

@@ -58,10 +58,14 @@ def transfer(model_path: str, master_path: str, folder: str, *unit_paths: str) -
     from chemotools.adaptation import DirectStandardization
 
     model, master = joblib.load(model_path), hourly(read(master_path))
-    for number, path in enumerate(unit_paths):
+
+    def carry(number: int, path: str) -> None:
         unit, theirs = hourly(read(path)).align(master, join="inner")
         standardization = DirectStandardization().fit(unit, X_source=theirs)
         joblib.dump(make_pipeline(standardization, model), f"{folder}/{number}.joblib")
+
+    workers = joblib.Parallel(-1 if len(unit_paths) > 50 else 1)
+    workers(joblib.delayed(carry)(*own) for own in enumerate(unit_paths))
 
 
 def read_sniffs(index_path: str) -> tuple[np.ndarray, pd.DataFrame]:

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,6 +16,8 @@ from streetnose.trainer.simulate import simulate_colocation, simulate_odours, si
 
 # The work, its command, and its Python call. Each maker writes its input into the current folder.
 Case = tuple[str, str, Callable[[], object]]
+# The work, the seconds of its command and of its call if it has one, and the command's peak MB.
+Result = tuple[str, float, float | None, float]
 
 
 def a_log(days: int) -> Iterator[Case]:
@@ -132,24 +134,30 @@ INPUTS = {
 }
 
 
-def main() -> None:
-    logging.disable(logging.WARNING)
-    for title, (make, sizes) in INPUTS.items():
-        figures = defaultdict(list)
-        for size in sizes:
-            with TemporaryDirectory() as scratch, chdir(scratch):
-                for work, line, call in make(size):
-                    command = metered(line, Path(scratch))
-                    if size == sizes[0]:
-                        call()  # for its imports
-                    figures[work].append((command[0], seconds_of(call), command[1]))
-        rows = [
-            [work, *(", ".join(figure(n, 2) for n in own) for own in times), f"{peaks[-1]:,.0f}"]
-            for work, runs in figures.items()
-            for *times, peaks in [zip(*runs, strict=True)]
-        ]
-        print_table([title, "Command, s", "Python, s", "Peak MB"], rows)
+def print_sizes(title: str, results: Iterable[Result]) -> None:
+    """Each work comes once for each size, the largest last."""
+    figures = defaultdict(list)
+    for work, *own in results:
+        figures[work].append(own)
+    rows = [
+        [work, *(", ".join(figure(n, 2) for n in own if n) for own in times), f"{peaks[-1]:,.0f}"]
+        for work, runs in figures.items()
+        for *times, peaks in [zip(*runs, strict=True)]
+    ]
+    print_table([title, "Command, s", "Python, s", "Peak MB"], rows)
+
+
+def at_each_size(make: Callable[[int], Iterator[Case]], sizes: Sequence[int]) -> Iterator[Result]:
+    for size in sizes:
+        with TemporaryDirectory() as scratch, chdir(scratch):
+            for work, line, call in make(size):
+                seconds, peak = metered(line, Path(scratch))
+                if size == sizes[0]:
+                    call()  # for its imports
+                yield work, seconds, seconds_of(call), peak
 
 
 if __name__ == "__main__":
-    main()
+    logging.disable(logging.WARNING)
+    for title, (make, sizes) in INPUTS.items():
+        print_sizes(title, at_each_size(make, sizes))

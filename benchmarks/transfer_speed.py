@@ -96,7 +96,7 @@ def main() -> None:
         rows = [
             *logs(folder / "one", 1, 1, "one unit for a day", rounds=7),
             *logs(folder / "year", 1, 365, "one unit for a year", rounds=1),
-            *logs(folder / "fleet", 100, 7, "100 units for a week", rounds=1),
+            *logs(folder / "fleet", 100, 7, "100 units for a week", rounds=3),
             *sniffs(folder / "few", 60, rounds=5),
             *sniffs(folder / "many", 508, rounds=1),
             *the_papers_parts(),
