@@ -4,6 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import chdir
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -102,8 +103,8 @@ def concentrations(count: int) -> Iterator[Case]:
     return sniffs("no2", *simulate_sniffs(count, seed=900 + count))
 
 
-def odours(count: int) -> Iterator[Case]:
-    both = simulate_odours(2 * count, vapours=5, channels=8, period=1.0, seed=900 + count)
+def odours(count: int, channels: int = 8, period: float = 1.0) -> Iterator[Case]:
+    both = simulate_odours(2 * count, 5, channels, period=period, seed=900 + count)
     return sniffs("odour", both[:count], both[count:])
 
 
@@ -130,6 +131,7 @@ INPUTS = {
     "Minutes for 3 days, a year, a decade": (a_log, (3, 365, 3650)),
     "20, 200, 2,000 sniffs of a concentration": (concentrations, (20, 200, 2000)),
     "20, 200, 2,000 sniffs of odours": (odours, (20, 200, 2000)),
+    "The same of 16 by 2,000": (partial(odours, channels=16, period=0.1), (20, 200, 2000)),
     "3, 30, 300 units for a week": (a_fleet, (3, 30, 300)),
 }
 

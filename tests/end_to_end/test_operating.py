@@ -9,6 +9,8 @@ import socket
 import psutil
 import pytest
 
+from streetnose.edge.linux.doctor import examine
+
 from support import (
     BIN,
     NODE,
@@ -78,6 +80,14 @@ def test_doctor_passes_a_sound_node_and_leaves_no_trace(configure, broker, tmp_p
         take(1)
         assert "the node is running" in doctor(config)["bus"][1]
         assert "already running" in run(*NODE, config, fails=True).stderr
+
+
+def test_doctor_shows_its_way_through_a_long_outbox(configure, monkeypatch, capsys):
+    run(*NODE, config := configure(), "--readings", 4)
+    monkeypatch.setattr("streetnose.edge.linux.doctor._PROGRESS_READINGS", 2)
+    monkeypatch.setattr("logging.disable", lambda level: None)
+    assert any(own.subject == "outbox" for own in examine(config))
+    assert capsys.readouterr().err == "checking the outbox, 50%\nchecking the outbox, 100%\n"
 
 
 def test_doctor_says_how_to_mend_each_fault(files, tmp_path, wire):

@@ -145,6 +145,21 @@ def test_a_sorted_files_midnights_are_placed_by_their_values(read, are_moved_on)
     check(read(text), hours, values)
 
 
+def test_a_shuffled_files_midnights_stay(read):
+    text, hours, values = sorted_midnights(14, True)
+    top, rows = text.splitlines()[:4], text.splitlines()[4:]
+    for seed in range(6):
+        check(
+            read("\n".join([*top, *np.random.default_rng(seed).permutation(rows)])), hours, values
+        )
+
+
+def test_one_gas_places_the_midnights_of_another(read):
+    text, hours, _ = sorted_midnights(14, False)
+    text = text.replace('"Nitrogen dioxide",Status', 'Ozone,Status,"Nitrogen dioxide",Status')
+    check(read(text.replace("V ugm-3", "V ugm-3,7,V ugm-3")), hours, np.full(len(hours), 7.0))
+
+
 def test_midnights_that_too_few_days_cannot_place_are_left_out(read, caplog):
     caplog.set_level("INFO")
     text, hours, values = sorted_midnights(3, False)
@@ -292,7 +307,7 @@ class TestPlain:
         text = plain(f"time,{header},validity", lambda t, v: f"{t},{cells.format(v)},{int(v > 10)}")
         check(read(text), HOURS[1:], VALUES[1:])
 
-    @pytest.mark.parametrize("name", ["Status", "QC flag"])
+    @pytest.mark.parametrize("name", ["Status", "QC flag", "instrumentStatus"])
     def test_a_status_in_words_is_honoured(self, read, caplog, header, cells, name):
         words = {10: "Calibration", 11: "FAULT", 12: ""}
         text = plain(
@@ -303,9 +318,18 @@ class TestPlain:
 
     def test_a_code_that_may_mean_either_is_named(self, read, caplog, header, cells):
         check(
-            read(plain(f"time,{header},flag", lambda t, v: f"{t},{cells.format(v)},{int(v > 10)}"))
+            read(
+                plain(f"time,{header},status", lambda t, v: f"{t},{cells.format(v)},{int(v > 10)}")
+            )
         )
-        assert "the meaning of 0, 1 in 'flag' is open" in caplog.text
+        assert "the meaning of 0, 1 in 'status' is open" in caplog.text
+
+    def test_every_flag_counts_and_so_does_a_word_among_numbers(self, read, header, cells):
+        def row(time, value):
+            flags = {10: "invalid,0,up", 11: "1,span,up", 12: "1,0,error"}.get(value, "1,0,up")
+            return f"{time},{cells.format(value)},{flags}"
+
+        check(read(plain(f"time,{header},valid,qc,wifi_status", row)), HOURS[2:], VALUES[2:])
 
     @pytest.mark.parametrize("name", ["station_name", "code", "where"])
     def test_sites_are_never_averaged(self, read, header, cells, name):

@@ -1,5 +1,7 @@
 import io
 import json
+import os
+import subprocess
 
 import pandas as pd
 import pytest
@@ -13,7 +15,7 @@ from streetnose.trainer.store import history
 from streetnose.trainer.store.columns import decoded
 
 from stored import put, reading
-from support import BIN, SPLIT, run
+from support import BIN, SPLIT, run, until
 
 
 def pull(place, *words, **options):
@@ -34,6 +36,15 @@ def test_the_raw_log_trains_the_same_model(store, simulated, training, tmp_path)
     assert sorted(own.name for own in (tmp_path / "logs").iterdir()) == ["kerb.csv", "park.csv"]
     again = trainer.train(tmp_path / "logs/kerb.csv", "no2", simulated[1], until=SPLIT)
     pd.testing.assert_frame_equal(again.X, training.X)
+
+
+def test_a_terminated_pull_leaves_no_draft(store, tmp_path):
+    os.mkfifo(model := tmp_path / "waits.snm")
+    words = ["pull", "--store", store, "--model", model, "-o", tmp_path / "all.csv"]
+    with subprocess.Popen([BIN / "streetnose", *words]) as process:
+        until(lambda: list(tmp_path.glob(".*.tmp")))
+        process.terminate()
+    assert (process.returncode, list(tmp_path.iterdir())) == (143, [model])
 
 
 def test_a_period_is_recomputed_as_if_the_model_had_run_all_along(store, simulated, training):

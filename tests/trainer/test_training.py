@@ -57,6 +57,27 @@ def test_default_channels_leave_out_what_is_no_sensor(simulated):
         assert train(log, "no2", given, method="linear").model.channels == list(simulated[0])
 
 
+def test_a_flag_takes_only_what_it_is_about(simulated, training):
+    log, reference = simulated
+    flag = np.where(np.arange(len(log)) < 600, "span", "ok")
+    log = log.assign(no2_ref=reference["no2_ppb"], no2_ref_flag=flag, status="calibration")
+    assert predict(training.model, log)["no2_ppb"].notna().all()
+    assert train(log, "no2", method="linear").y.index[0] == log.index[600]
+
+
+def test_measurements_may_be_named_like_a_flag(simulated):
+    log, reference = simulated[0].rename(columns={"no2_we_mv": "no2_we_qc"}), simulated[1]
+    fitted = train(log, "no2", reference.add_suffix("_qc"), method="linear")
+    assert fitted.model.channels == list(log)
+
+
+def test_the_estimator_is_the_models_whatever_happens_to_the_data(simulated):
+    fitted = train(simulated[0], "no2", simulated[1], method="linear")
+    mean = fitted.y.mean()
+    fitted.y.iloc[:] = 0
+    assert fitted.estimator.predict(fitted.X.to_numpy()).mean() == pytest.approx(mean)
+
+
 @pytest.mark.parametrize(
     ("name", "gain", "offset"), [("temp_f", 1.8, 32), ("Temperature", 1, 273.15)]
 )

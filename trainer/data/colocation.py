@@ -108,5 +108,7 @@ def read_reference(source: Source, options: ReadOptions, target: str | None) -> 
             for note in stream.notes:
                 log.info("%s: %s", name, note)
         else:
-            stream = to_stream(name, content, options.for_reference(), options.site, options.stamps)
+            stream = to_stream(
+                name, content, options.for_reference(), options.site, options.stamps, bool(target)
+            )
     return replace(cleaned(stream), is_download=bool(found))

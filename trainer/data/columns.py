@@ -8,7 +8,7 @@ import pandas as pd
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.data import names
 from streetnose.trainer.data.align import at_times
-from streetnose.trainer.data.companions import is_flag
+from streetnose.trainer.data.flags import is_flag
 from streetnose.trainer.data.stream import Stream, unix_seconds
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ def find_target(stream: Stream, target: str, own_file: bool, unit: str | None = 
     amounts = [
         name
         for name in columns
-        if names.unit_of(name) in (None, *names.CONCENTRATIONS) and not is_flag(name)
+        if names.unit_of(name) in (None, *names.CONCENTRATIONS) and not is_flag(stream.table[name])
     ]
     same = [name for name in amounts if names.quantity(name) == wanted]
     pollutant = names.pollutant_of(target) if names.is_bare_pollutant(target) else wanted
@@ -56,7 +56,9 @@ def find_target(stream: Stream, target: str, own_file: bool, unit: str | None = 
 
 def default_channels(table: pd.DataFrame, reference: pd.DataFrame) -> list[str]:
     """The columns that can be sensors. Both tables are in time order, with no repeated times."""
-    candidates = [name for name in table.columns if not (names.is_reference(name) or is_flag(name))]
+    candidates = [
+        name for name in table.columns if not (names.is_reference(name) or is_flag(table[name]))
+    ]
     # Hours, not rows, since a channel may be logged less often than the others.
     hours = table[candidates].notna().groupby(unix_seconds(table.index) // 3600).any().sum()
     usual_hours = hours.median()

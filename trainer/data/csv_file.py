@@ -14,6 +14,7 @@ import pandas as pd
 
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.data.files import as_csv, load
+from streetnose.trainer.data.flags import is_flag
 from streetnose.trainer.data.layout import MAX_COLUMNS, Layout, plain_layout
 from streetnose.trainer.data.numbers import decimal_mark, to_numbers
 from streetnose.trainer.data.spellings import STAMP
@@ -55,9 +56,14 @@ def parse_rows(content: bytes, layout: Layout, labelled: bool = False) -> pd.Dat
     # A row is seldom empty, and looking at all its cells is slow.
     table = _name_columns(table.dropna(how="all") if table[0].hasnans else table, layout.header)
     share = 0.5 if labelled else 0.1
-    return pd.DataFrame(
-        {name: to_numbers(own, mark, share) for name, own in table.items()}, copy=False
-    )
+    # A few words among a flag's numbers are what it is for.
+    columns = {
+        name: own
+        if own.dtype == "str" and not labelled and is_flag(own)
+        else to_numbers(own, mark, share)
+        for name, own in table.items()
+    }
+    return pd.DataFrame(columns, copy=False)
 
 
 def _parse(content: bytes, layout: Layout, **options: Any) -> tuple[pd.DataFrame, int]:

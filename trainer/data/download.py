@@ -1,6 +1,7 @@
 """One reader for every portal: from its measurements to one site's valid values, in UTC."""
 
 from collections import Counter
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -131,11 +132,9 @@ class _Reader:
                     f"it has several kinds of {pollutant}; name one with --target: {forms}"
                 )
             rows = rows[rows["form"] == rows["form"].iloc[0]]
-        values = as_numbers(rows["value"], decimal_mark(rows[["value"]])).to_numpy()
-        has_value = np.isfinite(values) & ~np.isin(values, SENTINELS)
-        times, untimed, timing = self._times(
-            rows["when"].reset_index(drop=True), np.where(has_value, values, np.nan)
-        )
+        times, untimed, timing = self._times(rows["when"].reset_index(drop=True))
+        values = _values(rows)
+        has_value = ~np.isnan(values)
         unit, factors = self._factors(pollutant, rows["unit"], has_value)
         faults = {
             **untimed,
@@ -176,9 +175,17 @@ class _Reader:
         }
         return unit, spelled.map(factors).to_numpy(dtype=float)
 
-    def _times(
-        self, when: pd.Series, values: np.ndarray
-    ) -> tuple[pd.DatetimeIndex, dict[str, np.ndarray], str]:
+    @cached_property
+    def _midnights_end_days(self) -> bool | None:
+        """For the whole file, so that all its gases are read alike."""
+        rows = self._found.rows
+        when = rows["when"].reset_index(drop=True)
+        wall, _ = wall_times(when, self._options.for_reference(), self._portal.date_order)
+        values = pd.Series(_values(rows), wall)
+        places = rows.groupby(["quantity", *self._found.sites]).indices.values()
+        return midnights_end_days(wall, (values.iloc[own] for own in places))
+
+    def _times(self, when: pd.Series) -> tuple[pd.DatetimeIndex, dict[str, np.ndarray], str]:
         """The starts in UTC, the rows that have none by cause, and how they were understood."""
         portal, clock, options = self._portal, self._found.clock, self._options
         given = options.for_reference()
@@ -186,7 +193,7 @@ class _Reader:
         has_24 = bool(when.str.contains(r"[T ]24:00").any())
         untimed, midnights = {"with no readable time": wall.isna().to_numpy()}, are_midnights(wall)
         if portal.writes_24 and not has_24:
-            if are_ends := midnights_end_days(wall, values):
+            if are_ends := self._midnights_end_days:
                 wall, has_24 = wall.mask(midnights, wall + _DAY), True
             elif are_ends is None and options.stamps != "start":
                 untimed["at a 00:00 that may have been the 24:00 of its day"] = midnights.to_numpy()
@@ -222,6 +229,11 @@ class _Reader:
             f"{'end' if ends else 'start'} in {'the zone that each names' if is_written else zone}"
         )
         return times, untimed, timing
+
+
+def _values(rows: pd.DataFrame) -> np.ndarray:
+    values = as_numbers(rows["value"], decimal_mark(rows[["value"]])).to_numpy()
+    return np.where(np.isfinite(values) & ~np.isin(values, SENTINELS), values, np.nan)
 
 
 def _side_by_side(columns: dict[str, pd.Series]) -> pd.DataFrame:

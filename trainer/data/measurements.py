@@ -9,8 +9,8 @@ import pandas as pd
 
 from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.data import names
-from streetnose.trainer.data.companions import STATUS_NAMES, has_fault
 from streetnose.trainer.data.csv_file import parse_text
+from streetnose.trainer.data.flags import invalid_rows, is_flag
 from streetnose.trainer.data.layout import Layout
 from streetnose.trainer.data.portals import AIRBASE, PLAIN_LIST, Clock, Names, Portal, recognise
 from streetnose.trainer.data.sites import series_column
@@ -47,8 +47,10 @@ class Measurements:
         elif portal.value and "value" not in map(names.simplified, header):
             cells, header = _hours_down(cells, header)
         sheet = _Sheet(cells, header)
+        flags: dict[str, pd.Series | bool] = {}
         if portal is PLAIN_LIST:
-            portal, clock, when = _describe_list(sheet)
+            portal, clock, when, invalid = _describe_list(sheet)
+            flags = {"flag": invalid, "has_flag": True}
         else:
             clock = _clock_of(portal, sheet)
             when = joined([sheet.get((own,)) for own in clock.columns])
@@ -62,7 +64,7 @@ class Measurements:
                 key: sheet.get(getattr(portal, key))
                 for key in ("quantity", "value", "unit", "flag")
             }
-            rows = pd.DataFrame(shared | parts).assign(has_flag=sheet.has(portal.flag))
+            rows = pd.DataFrame(shared | parts | {"has_flag": sheet.has(portal.flag)} | flags)
         else:
             rows = _columns_down(sheet, pd.DataFrame(shared), layout)
             sites = sites or ["site"]
@@ -97,16 +99,15 @@ def _clock_of(portal: Portal, sheet: _Sheet) -> Clock:
     raise StreetnoseError(f"it comes from {portal.name}, but lacks its column {wanted}")
 
 
-def _describe_list(sheet: _Sheet) -> tuple[Portal, Clock, pd.Series]:
-    """A plain list has no conventions, so its own columns tell its times and its series."""
+def _describe_list(sheet: _Sheet) -> tuple[Portal, Clock, pd.Series, pd.Series]:
+    """A plain list has no conventions, so its own columns tell its times, series and faults."""
     plain = PLAIN_LIST
-    if not sheet.has(plain.flag):
-        plain = replace(plain, flag=STATUS_NAMES, is_invalid=has_fault)
-    known = set(map(names.simplified, (*plain.quantity, *plain.value, *plain.unit, *plain.flag)))
+    known = set(map(names.simplified, (*plain.quantity, *plain.value, *plain.unit)))
     others = [own or "(index)" for own in sheet.header if names.simplified(own) not in known]
     table = sheet.cells.iloc[:, [names.simplified(own) not in known for own in sheet.header]]
     table = table.set_axis(others, axis=1).loc[:, ~pd.Index(others).duplicated()]
-    table = table.where(table != "")
+    invalid = invalid_rows(table)
+    table = table.where(table != "").drop(columns=[own for own in table if is_flag(table[own])])
     for name in table.columns:
         if is_spelled(table[name], r"\d+(\.\d+)?$"):
             table[name] = pd.to_numeric(table[name], errors="coerce")
@@ -121,7 +122,7 @@ def _describe_list(sheet: _Sheet) -> tuple[Portal, Clock, pd.Series]:
             if sheet.has(plain.site)
             else replace(portal, site=(series,))
         )
-    return portal, Clock((), "UTC" if written.is_utc else None, written.is_utc), when
+    return portal, Clock((), "UTC" if written.is_utc else None, written.is_utc), when, invalid
 
 
 def _columns_down(sheet: _Sheet, shared: pd.DataFrame, layout: Layout) -> pd.DataFrame:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from streetnose.trainer.data import companions
 from streetnose.trainer.data.names import simplified
 from streetnose.trainer.data.sites import SITE_NAMES
+from streetnose.trainer.data.stated_units import UNIT_NAMES
 
 Names = tuple[str, ...]  # any one of them
 
@@ -77,13 +77,12 @@ AIRBASE = Portal(
 PLAIN_LIST = Portal(
     "a plain list of measurements",
     marks=(("parameter", "pollutant", "species"), ("value", "concentration")),
-    clocks=(),  # they are found as in any table
+    clocks=(),  # they are found as in any table, and so are its flags
     quantity=("parameter", "pollutant", "species"),
     value=("value", "concentration"),
-    unit=companions.UNIT_NAMES,
+    unit=UNIT_NAMES,
     site=SITE_NAMES,
-    flag=companions.VALIDITY_NAMES,
-    is_invalid=companions.is_invalid,
+    is_invalid=lambda marks: marks,
 )
 PORTALS = (
     Portal(

@@ -16,12 +16,13 @@ from streetnose.protocol.errors import StreetnoseError
 from streetnose.protocol.messages import SATURATED_FIELD
 from streetnose.trainer.choices import some_of
 from streetnose.trainer.data import names
-from streetnose.trainer.data.companions import stated_units, without_invalid
 from streetnose.trainer.data.csv_file import parse_rows
 from streetnose.trainer.data.files import Content, load, with_index_as_column
+from streetnose.trainer.data.flags import without_invalid
 from streetnose.trainer.data.layout import timed_layout
 from streetnose.trainer.data.numbers import blank_non_values
 from streetnose.trainer.data.sites import check_one_site, of_site
+from streetnose.trainer.data.stated_units import stated_units
 from streetnose.trainer.data.times import TimeOptions, find_times
 from streetnose.trainer.progress import each, step
 
@@ -217,13 +218,14 @@ def to_stream(
     options: TimeOptions,
     site: str | None = None,
     stamps: str | None = None,
+    is_station: bool = False,
 ) -> Stream:
     table, times, zoned, unit_row, notes, site = timed_rows(content, options, site, stamps)
     saturated = None
     if column := names.find(SATURATED_FIELD, table.columns):
         saturated, table = table[column], table.drop(columns=column)
     check_one_site(table, times, site)
-    table = without_invalid(table, notes)
+    table = without_invalid(table, notes, is_station)
     numbers = table.select_dtypes("number").astype(float)
     numbers = _without_zero_rows(blank_non_values(numbers.set_axis(times)), notes)
     for note in notes:

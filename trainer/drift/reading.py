@@ -12,10 +12,11 @@ from streetnose.protocol.errors import StreetnoseError
 from streetnose.trainer.data import names
 from streetnose.trainer.data.align import HOURLY, Window
 from streetnose.trainer.data.cleaning import cleaned
-from streetnose.trainer.data.companions import is_flag, stated_units, without_invalid
 from streetnose.trainer.data.files import Content
+from streetnose.trainer.data.flags import is_flag, without_invalid
 from streetnose.trainer.data.numbers import blank_non_values
 from streetnose.trainer.data.sites import SITE_NAMES
+from streetnose.trainer.data.stated_units import stated_units
 from streetnose.trainer.data.stream import Stream, check_same_clock, opened, several, timed_rows
 from streetnose.trainer.data.times import TimeOptions
 from streetnose.trainer.fleet.layout import SPOILING
@@ -90,7 +91,7 @@ def _numbers_and_words(
     """The values, and row for row the other columns, which a log's reader would drop."""
     table, times, zoned, unit_row, notes, _ = timed_rows(content, options)
     table = table.set_axis(times)
-    checked = without_invalid(table.reset_index(drop=True), notes)
+    checked = without_invalid(table.reset_index(drop=True), notes, is_station=False)
     for note in notes:
         log.warning("%s: %s", name, note)
     numbers = checked.select_dtypes("number").astype(float).set_axis(table.index)
@@ -108,7 +109,9 @@ def _by_node(
     # With a row for each time, a column such as `location` need not tell nodes apart.
     spellings = _NODE_COLUMNS + SITE_NAMES * words.index.has_duplicates
     owner = next(filter(None, (names.find(name, words.columns) for name in spellings)), None)
-    columns = [name for name in stream.table.columns if name != owner and not is_flag(name)]
+    columns = [
+        name for name in stream.table.columns if name != owner and not is_flag(stream.table[name])
+    ]
     column = _value_column(columns, target)
     if column is None:
         wide = [] if owner else _node_columns(columns, target, are_named)

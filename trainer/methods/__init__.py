@@ -1,4 +1,4 @@
-"""Estimators in scikit-learn's style. They know only arrays, and each lowers itself to stages."""
+"""Estimators in scikit-learn's style. They know only arrays."""
 
 from typing import TYPE_CHECKING
 

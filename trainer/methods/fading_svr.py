@@ -62,11 +62,11 @@ class Problem:
         unseen = np.array([self.kernel[~own].T @ self.kernel[~own] for own in seen])
         self._grams = self.kernel.T @ self.kernel - unseen
 
-    def solve(self, y: Floats, C: float, steps: int = _STEPS) -> Floats:
+    def solve(self, y: Floats, C: float) -> Floats:
         """The vectors' weights, by ADMM: ridge regression in turn with the loss's own step."""
         inverses = np.linalg.inv(self._grams + self._flatness / C)
         errors, pull = np.zeros_like(y), np.zeros_like(y)
-        for _ in range(steps):
+        for _ in range(_STEPS):
             sums = ((y - errors + pull) * self._seen) @ self.kernel
             weights: Floats = (inverses @ sums[:, :, None])[:, :, 0]
             moved = _RELAXATION * (y - weights @ self.kernel.T - errors) + errors + pull

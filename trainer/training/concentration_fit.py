@@ -41,7 +41,7 @@ def fit_concentration(lesson: Lesson, method: str, baseline: str | None) -> Fit:
     return Fit(
         baseline,
         {"features": stages, "prediction": best.stages, "uncertainty": margin},
-        partial(_estimator, method, X, lesson.y, lesson.blocks, instants),
+        partial(_estimator, method, X, y.copy(), lesson.blocks, instants),
         X,
         {"spread": y.std(), "largest_uncertainty": run_stages(margin, X).max()},
         {

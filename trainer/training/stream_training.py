@@ -128,15 +128,17 @@ class _Lesson(NamedTuple):
         sets = samples.features.sets.values()
         return cls(
             samples.X.to_numpy()[:, columns],
-            samples.y.to_numpy(),
+            samples.y.to_numpy(copy=True),
             unix_seconds(samples.X.index) / samples.grid.seconds,
             [np.flatnonzero(np.isin(columns, own)).tolist() for own in sets],
         )
 
 
 def _fit(method: str, lesson: _Lesson) -> Regression:
-    if method != "svr":
-        return blend(*lesson) if method == "blend" else linear(lesson.X, lesson.y)
+    if method == "blend":
+        return blend(*lesson)
+    if method == "linear":
+        return linear(lesson.X, lesson.y)
     estimator = _estimator(method, lesson)
     return Regression(estimator.to_stages(), estimator.held_out_)
 

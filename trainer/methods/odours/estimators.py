@@ -16,7 +16,7 @@ from streetnose.trainer.methods.odours import composite, deciders, projections, 
 class _Checked(steps.Step, BaseEstimator):  # type: ignore[misc]
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        cls.__doc__ = cls.__bases__[0].__doc__
+        cls.__doc__ = cls.__doc__ or cls.__bases__[0].__doc__
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
