@@ -203,18 +203,6 @@ def commands(folder: Path, broker: Mosquitto) -> Iterator[Row]:
     jobs = {
         "`--help`": partial(seconds_of, command(program, "--help")),
         "`doctor`": partial(seconds_of, command(program, "doctor", "--config", config)),
-        "`install-service`": partial(
-            seconds_of,
-            command(
-                program,
-                "install-service",
-                "--config",
-                config,
-                "--user=nobody",
-                "-o",
-                folder / "unit",
-            ),
-        ),
         "`run`, to the first reading": lambda: first_reading([*NODE, config], take)[0],
     }
     empty = [median_of(job) for job in jobs.values()]
@@ -231,6 +219,7 @@ def commands(folder: Path, broker: Mosquitto) -> Iterator[Row]:
 def once_only(folder: Path) -> Iterator[Row]:
     """The commands whose work does not depend on any input's size."""
     node, nose = BIN / "streetnose-node", ["--config", folder / "nose.toml"]
+    unit = folder / "streetnose.service"
     for title, words in {
         "`streetnose demo`": [BIN / "streetnose", "demo"],
         "`streetnose-node record`, one emulated sniff": [
@@ -241,6 +230,7 @@ def once_only(folder: Path) -> Iterator[Row]:
             "--folder",
             folder / "recorded",
         ],
+        "`streetnose-node install-service`": [node, "install-service", *nose, "-o", unit],
         "`streetnose-node safe`": [node, "safe", *nose],
     }.items():
         yield [title, f"{median_of(partial(seconds_of, command(*words))):.3g} s"]
