@@ -173,7 +173,8 @@ def test_6_mb_pass_a_broker_that_takes_128_kb_and_resume_after_a_kill(
     width = next(own for own in model.chains["prediction"] if "centre" in own)["centre"].columns
     vectors = np.random.default_rng(0).normal(size=(6_000_000 // (8 * width), width))
     extra = {"kind": "rbf", "columns": list(range(width)), "gamma": 1.0}
-    extra |= {"vectors": to_matrix(vectors), "weights": to_matrix(np.zeros(len(vectors)))}
+    # A chunk of zeros is there from the start, and would show 50% before the first half has come.
+    extra |= {"vectors": to_matrix(vectors), "weights": to_matrix(np.ones(len(vectors)))}
     keep = {
         "kind": "affine",
         "weights": to_matrix(np.eye(width, width + 1)),
