@@ -25,7 +25,7 @@ def serving(*words):
     command = [BIN / "streetnose", *words, "--port=0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
-            # On a busy machine the demo's training takes long enough to show progress.
+            # The demo shows progress before its address.
             note = next(line for line in process.stderr if not re.search(r" \(\d+ s\)$", line))
             yield re.search(r"http://127\.0\.0\.1:\d+/", note)[0], process
         finally:

@@ -14,6 +14,7 @@ from streetnose.protocol.messages import Reading, ReadingWriter, encode
 from streetnose.protocol.topics import OFFLINE, ONLINE, Topics
 from streetnose.trainer.fleet.access import Access
 from streetnose.trainer.prediction import predict
+from streetnose.trainer.progress import each
 from streetnose.trainer.simulate.broker import HOST, embedded_broker
 from streetnose.trainer.simulate.colocation import simulate_colocation
 from streetnose.trainer.store.batch import Batch
@@ -68,13 +69,14 @@ class _Node:
 def running_town(path: Path) -> Iterator[None]:
     """The store gets a week of history at once, and all later readings through a broker."""
     now, stop = int(time.time()), threading.Event()
-    nodes = [_Node(name, seed, now) for seed, name in enumerate(NODES)]
     with Store(path, writable=True) as store, embedded_broker() as port:
-        for node in nodes:
-            batch = Batch()
+        nodes = []
+        for seed, name in enumerate(each("simulating nodes", NODES)):
+            node, batch = _Node(name, seed, now), Batch()
             for message in (*node.greeting(), *node.readings(now)):
                 batch.add(message)
             store_batch(store, batch, now)
+            nodes.append(node)
         broker = Broker(HOST, port, tls=False, protocols=("3.1.1",))
         collector = Collector(Access(broker, nodes[0].topics.prefix), store, stop)
         with ThreadPoolExecutor(2) as pool:
